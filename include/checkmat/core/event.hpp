@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <checkmat/core/types.hpp>
+
+namespace checkmat {
+
+/// Where a fault strikes, or where one was found.
+enum class Site : std::uint8_t {
+  compute,         ///< a value inside a kernel
+  output,          ///< a result, before its check
+  matrix_value,    ///< a stored value of the matrix
+  matrix_index,    ///< a stored column, row or offset of the matrix
+  vector,          ///< a solver's vector, between steps
+  scalar,          ///< a solver's scalar or inner product
+  preconditioner,  ///< the preconditioner's stored data
+  snapshot,        ///< the state that a solver rolls back to
+  checksum,        ///< a checksum, digest or parity word
+};
+
+/// What was done about a fault.
+enum class Action : std::uint8_t {
+  replayed,     ///< the same code ran again
+  recomputed,   ///< an independent kernel replaced the wrong elements
+  restored,     ///< stored data was rebuilt from parity
+  rolled_back,  ///< a solver went back to its last verified snapshot
+  gave_up,      ///< nothing helped: the status is `failed`
+};
+
+/// One detected fault.
+struct Event {
+  std::string operation;  ///< "spmv", "pcg" or "scrub"
+  Site site = Site::compute;
+  Action action = Action::replayed;
+  bool persistent = false;  ///< it came back when the work was done again
+  Size row = -1;            ///< the first wrong row; −1 if the check does not locate the fault
+  Size iteration = -1;      ///< −1 outside a solver
+  double gap = 0;           ///< what the check measured; 0 for an exact digest
+  double threshold = 0;     ///< what the check allowed; 0 for an exact digest
+  std::string device;       ///< the GPU's UUID, or "cpu"
+  std::string message;      ///< the finding, in a sentence
+};
+
+/// Called on the thread that reads the report, once for each fault.
+using EventHandler = std::function<void(const Event&)>;
+
+[[nodiscard]] std::string_view to_string(Site site);
+[[nodiscard]] std::string_view to_string(Action action);
+
+}  // namespace checkmat
