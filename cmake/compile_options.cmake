@@ -1,0 +1,36 @@
+# The flags of checkmat's own targets. All are private: none reaches a project that links to them.
+
+set(CHECKMAT_WARNINGS -Wall -Wextra -Wconversion)
+if(CHECKMAT_WERROR)
+  list(APPEND CHECKMAT_WARNINGS -Werror)
+endif()
+
+function(checkmat_compile_options target)
+  # Bitwise repeatability and compensated sums need each operation rounded as written.
+  set(host_flags ${CHECKMAT_WARNINGS} -fno-fast-math -ffp-contract=off)
+  list(JOIN host_flags "," nvcc_host_flags)
+  set(nvcc_flags --expt-relaxed-constexpr -fmad=false "-Xcompiler=${nvcc_host_flags}")
+  if(CHECKMAT_WERROR)
+    list(APPEND nvcc_flags -Werror=all-warnings)
+  endif()
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # It does not know that nvcc has C++20.
+    list(APPEND nvcc_flags -std=c++20)
+    set_target_properties(${target} PROPERTIES CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED OFF CUDA_EXTENSIONS ON)
+  else()
+    set_target_properties(${target} PROPERTIES CUDA_STANDARD 20)
+  endif()
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>"
+    "$<$<CONFIG:>:-O3>")  # a parent project that chose no build type
+  # The runtime is linked by name, which also works for a parent that has not enabled CUDA.
+  set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY None CUDA_SEPARABLE_COMPILATION OFF)
+endfunction()
+
+# Adds the static library checkmat_<name>, known to users as checkmat::<name>.
+function(checkmat_add_library name)
+  add_library(checkmat_${name} STATIC ${ARGN})
+  add_library(checkmat::${name} ALIAS checkmat_${name})
+  set_target_properties(checkmat_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  checkmat_compile_options(checkmat_${name})
+endfunction()

@@ -1,0 +1,21 @@
+# Installs the headers, the libraries, the program and the package that find_package(checkmat) reads.
+include(CMakePackageConfigHelpers)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/checkmat")
+
+install(DIRECTORY include/ "${PROJECT_BINARY_DIR}/include/" TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")
+install(FILES LICENSE TYPE DOC)
+install(TARGETS checkmat_all checkmat_core EXPORT checkmat-targets)
+if(TARGET checkmat_cuda)
+  install(TARGETS checkmat_cuda EXPORT checkmat-targets)
+endif()
+if(TARGET checkmat)
+  install(TARGETS checkmat)
+endif()
+install(EXPORT checkmat-targets NAMESPACE checkmat:: DESTINATION "${package_dir}")
+
+configure_package_config_file(cmake/checkmat-config.cmake.in checkmat-config.cmake
+                              INSTALL_DESTINATION "${package_dir}")
+write_basic_package_version_file(checkmat-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES "${PROJECT_BINARY_DIR}/checkmat-config.cmake" "${PROJECT_BINARY_DIR}/checkmat-config-version.cmake"
+        DESTINATION "${package_dir}")

@@ -1,0 +1,63 @@
+# One program, test_<folder>, for each folder with sources. support/ is shared by all of them.
+find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 2.13)
+  message(FATAL_ERROR "The tests need Catch2 2.13 or newer, not ${Catch2_VERSION}. BUILD_TESTING=OFF omits them.")
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+checkmat_compile_options(test_support)
+target_compile_definitions(test_support PRIVATE "CHECKMAT_TEST_DATA=\"${CHECKMAT_TEST_DATA}\"")
+target_include_directories(test_support PUBLIC . "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(test_support PUBLIC checkmat::checkmat Catch2::Catch2)
+if(CHECKMAT_WITH_CUDA)
+  target_link_libraries(test_support PUBLIC CUDA::cudart_static)
+endif()
+# Catch2 2 puts its whole implementation into this file; optimising it would only slow the build.
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=undefined")
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders support)
+if(NOT TARGET checkmat)
+  list(REMOVE_ITEM folders cli)
+endif()
+
+foreach(folder IN LISTS folders)
+  set(target test_${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
+  if(NOT CHECKMAT_WITH_CUDA)
+    list(FILTER sources EXCLUDE REGEX "\\.cu$")
+  endif()
+  add_executable(${target} ${sources})
+  checkmat_compile_options(${target})
+  target_link_libraries(${target} PRIVATE test_support)
+
+  set(discovery "${CMAKE_CURRENT_BINARY_DIR}/${target}.cmake")
+  configure_file("${PROJECT_SOURCE_DIR}/cmake/discover_tests.cmake.in" "${discovery}.in" @ONLY)
+  file(GENERATE OUTPUT "${discovery}" INPUT "${discovery}.in")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${discovery}")
+endforeach()
+
+if(TARGET test_cli)
+  add_dependencies(test_cli checkmat)
+  target_compile_definitions(test_cli PRIVATE "CHECKMAT_CLI=\"$<TARGET_FILE:checkmat>\"")
+  target_link_libraries(test_cli PRIVATE nlohmann_json::nlohmann_json)
+endif()
+if(TARGET test_formats)
+  target_link_libraries(test_formats PRIVATE ZLIB::ZLIB)
+endif()
+
+# Each public header is a translation unit of its own for the plain compiler, with no CUDA include path.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
+     "${PROJECT_SOURCE_DIR}/include/*.hpp")
+set(header_units)
+foreach(header IN LISTS headers)
+  file(CONFIGURE OUTPUT "headers/${header}.cpp" CONTENT "#include <${header}>\n")
+  list(APPEND header_units "headers/${header}.cpp")
+endforeach()
+add_test(NAME "headers: each public header compiles alone"
+         COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only ${CHECKMAT_WARNINGS} -DCHECKMAT_WITH_CUDA
+                 "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_BINARY_DIR}/include" ${header_units})
+set_tests_properties("headers: each public header compiles alone" PROPERTIES LABELS headers)
