@@ -8,7 +8,7 @@
 #include <checkmat/core/error.hpp>
 #include <checkmat/formats/model_problems.hpp>
 
-#include "memory_limit.hpp"
+#include "memory.hpp"
 #include "stencil.hpp"
 
 namespace checkmat {

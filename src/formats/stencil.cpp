@@ -1,10 +1,11 @@
 #include "stencil.hpp"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
+
+#include "memory.hpp"
 
 namespace checkmat::detail {
 namespace {
@@ -80,7 +81,7 @@ CsrMatrix<double> Stencil::build(Index first, Index last) const {
   CsrMatrix<double> matrix;
   matrix.rows = last - first;
   matrix.cols = rows();
-  matrix.offsets.resize(static_cast<std::size_t>(matrix.rows) + 1);
+  resize_large(matrix.offsets, Size{matrix.rows} + 1);
   Size* const offsets = matrix.offsets.data();
 
 #pragma omp parallel for schedule(static)
@@ -91,8 +92,8 @@ CsrMatrix<double> Stencil::build(Index first, Index last) const {
   }
   std::partial_sum(matrix.offsets.begin(), matrix.offsets.end(), matrix.offsets.begin());
 
-  matrix.columns.resize(static_cast<std::size_t>(matrix.offsets.back()));
-  matrix.values.resize(matrix.columns.size());
+  resize_large(matrix.columns, matrix.offsets.back());
+  resize_large(matrix.values, matrix.offsets.back());
 #pragma omp parallel for schedule(static)
   for (Index i = 0; i < matrix.rows; ++i) {
     fill_row(first + i, matrix.columns.data() + offsets[i], matrix.values.data() + offsets[i]);

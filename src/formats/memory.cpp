@@ -1,10 +1,12 @@
-#include "memory_limit.hpp"
+#include "memory.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <iomanip>
+#include <memory>
 #include <sstream>
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -31,6 +33,13 @@ std::optional<std::string> memory_shortfall(double bytes) {
   text << std::fixed << std::setprecision(1) << "needs " << bytes / 1e9 << " GB, but this process can have "
        << limit / 1e9 << " GB of memory";
   return text.str();
+}
+
+void prefer_huge_pages(void* data, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21U;
+  if (std::align(huge_page, huge_page, data, bytes) != nullptr) {
+    madvise(data, bytes - bytes % huge_page, MADV_HUGEPAGE);
+  }
 }
 
 }  // namespace checkmat::detail
