@@ -92,7 +92,10 @@ void FortranFields::split_line() {
   taken_ = 0;
   fields_.clear();
   for (Fields words{line, *reader_}; !words.done();) fields_.push_back(words.word());
-  if (fields_.size() == count) return;
+  const auto is_cut_at_exponent = [](std::string_view word) {
+    return word.ends_with('E') || word.ends_with('D');
+  };
+  if (fields_.size() == count && std::ranges::none_of(fields_, is_cut_at_exponent)) return;
 
   fields_.clear();
   const auto width = static_cast<std::size_t>(format_.skip + format_.width);
