@@ -32,6 +32,8 @@ foreach(folder IN LISTS folders)
   endif()
   add_executable(${target} ${sources})
   checkmat_compile_options(${target})
+  # Assertions are slow to optimise, and the kernels are in the libraries.
+  target_compile_options(${target} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
   target_link_libraries(${target} PRIVATE test_support)
 
   set(discovery "${CMAKE_CURRENT_BINARY_DIR}/${target}.cmake")

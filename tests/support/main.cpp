@@ -1,6 +1,9 @@
 // The test programs' main(): Catch2's own, plus skipping (which version 2 lacks) and a listing for ctest.
 
+#include <cstdlib>
+#include <exception>
 #include <iostream>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,6 +71,10 @@ int run_or_skip(Catch::Session& session) {
       std::cerr << "skipped, no GPU: " << test.name << '\n';
       ++skipped;
     } else if (test.needs_data && !checkmat::test::has_data()) {
+      if (std::getenv("CHECKMAT_REQUIRE_DATA") != nullptr) {
+        throw std::runtime_error{"CHECKMAT_REQUIRE_DATA is set, and there is no " +
+                                 checkmat::test::data_path("")};
+      }
       std::cerr << "skipped, no folder " << checkmat::test::data_path("") << ": " << test.name << '\n';
       ++skipped;
     } else {
@@ -90,7 +97,7 @@ int run_or_skip(Catch::Session& session) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   Catch::Session session;
   if (argc == 2 && std::string_view{argv[1]} == "--list-for-ctest") {
     list_for_ctest(selected_cases(session.config()));
@@ -103,4 +110,7 @@ int main(int argc, char** argv) {
     return 0;
   }
   return run_or_skip(session);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 2;
 }

@@ -47,6 +47,7 @@ namespace checkmat::test {
 #define CHECKMAT_BACKEND_TEST(name, tags) \
   CHECKMAT_BACKEND_TEST_AS(INTERNAL_CATCH_UNIQUE_NAME(backend_test_), name, tags)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `body` names a template
 #define CHECKMAT_BACKEND_TEST_AS(body, name, tags)                    \
   template <class TestType>                                           \
   static void body();                                                 \
@@ -61,3 +62,4 @@ namespace checkmat::test {
 #else
 #define CHECKMAT_CUDA_INSTANCE(body, name, tags)
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
