@@ -1,5 +1,6 @@
 // The test programs' main(): Catch2's own, plus skipping (which version 2 lacks) and a listing for ctest.
 
+#include <algorithm>
 #include <cstdlib>
 #include <exception>
 #include <iostream>
@@ -52,7 +53,8 @@ std::string escape(std::string_view text, std::string_view special) {
 std::string filter_for(const Case& test) { return escape(test.name, R"(\,[]~")"); }
 
 /// Prints CMake code, in which ${program} and ${folder} are set by the reader.
-void list_for_ctest(const std::vector<Case>& cases) {
+void list_for_ctest(std::vector<Case> cases) {
+  std::ranges::sort(cases, {}, &Case::name);  // Catch2's own order may be random
   for (const Case& test : cases) {
     const std::string name = "\"${folder}: " + escape(test.name, R"(\"$)") + '"';
     std::cout << "add_test(" << name << " \"${program}\" [==[" << filter_for(test) << "]==])\n"

@@ -1,0 +1,25 @@
+# A parent project that takes checkmat from the git repository at CHECKMAT_URL and builds the example with it.
+cmake_minimum_required(VERSION 3.25)
+project(fetch LANGUAGES CXX)
+
+option(BUILD_TESTING "The parent's own tests, which must not switch on checkmat's" ON)
+
+include(FetchContent)
+FetchContent_Declare(checkmat GIT_REPOSITORY "${CHECKMAT_URL}" GIT_TAG main)
+FetchContent_MakeAvailable(checkmat)
+
+add_executable(solve main.cpp)
+target_link_libraries(solve PRIVATE checkmat::checkmat)
+
+# This links only if checkmat is position-independent.
+add_library(solve_shared SHARED main.cpp)
+target_link_libraries(solve_shared PRIVATE checkmat::checkmat)
+
+foreach(target IN ITEMS checkmat checkmat_bench test_support)
+  if(TARGET ${target})
+    message(FATAL_ERROR "checkmat added the target ${target} to its parent")
+  endif()
+endforeach()
+if(CMAKE_BUILD_TYPE)
+  message(FATAL_ERROR "checkmat chose its parent's build type")
+endif()
