@@ -1,6 +1,9 @@
 # The flags of checkmat's own targets. All are private: none reaches a project that links to them.
 
 set(CHECKMAT_WARNINGS -Wall -Wextra -Wconversion)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND CHECKMAT_WARNINGS -Wno-restrict)  # g++ 12 raises it inside std::string's operator+
+endif()
 if(CHECKMAT_WERROR)
   list(APPEND CHECKMAT_WARNINGS -Werror)
 endif()
