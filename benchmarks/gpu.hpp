@@ -1,0 +1,79 @@
+#pragma once
+
+// Checked CUDA calls, owned handles, and the two clocks that every benchmark uses.
+
+#include <chrono>
+#include <concepts>
+#include <memory>
+#include <source_location>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+#include <cuda_runtime_api.h>
+
+#include <checkmat/core/buffer.hpp>
+
+namespace checkmat::bench {
+
+using DeviceVector = Buffer<double, Device>;
+
+[[noreturn]] inline void fail(const std::string& cause, std::source_location where) {
+  throw std::runtime_error{std::string{where.file_name()} + ":" + std::to_string(where.line()) + ": " +
+                           cause};
+}
+
+inline void check(cudaError_t status, std::source_location where = std::source_location::current()) {
+  if (status != cudaSuccess) fail(cudaGetErrorString(status), where);
+}
+
+template <auto destroy>
+struct Destroyer {
+  void operator()(auto* handle) const { destroy(handle); }
+};
+
+/// Owns a vendor handle.
+template <class Handle, auto destroy>
+  requires std::is_pointer_v<Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
+
+[[nodiscard]] inline Owned<cudaStream_t, cudaStreamDestroy> make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return Owned<cudaStream_t, cudaStreamDestroy>{stream};
+}
+
+[[nodiscard]] inline Owned<cudaEvent_t, cudaEventDestroy> make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event));
+  return Owned<cudaEvent_t, cudaEventDestroy>{event};
+}
+
+/// The milliseconds between two events around `work`, the gaps in which the stream waits for the host
+/// included.
+template <std::invocable Work>
+[[nodiscard]] double device_ms(cudaStream_t stream, const Work& work) {
+  const auto start = make_event();
+  const auto stop = make_event();
+  check(cudaStreamSynchronize(stream));
+  check(cudaEventRecord(start.get(), stream));
+  work();
+  check(cudaEventRecord(stop.get(), stream));
+  check(cudaEventSynchronize(stop.get()));
+  float ms = 0;
+  check(cudaEventElapsedTime(&ms, start.get(), stop.get()));
+  return ms;
+}
+
+/// The wall-clock milliseconds that `make` takes the second time; the first also loads its kernels.
+template <std::invocable Make>
+[[nodiscard]] double setup_ms(const Make& make) {
+  static_cast<void>(make());
+  check(cudaDeviceSynchronize());
+  const auto start = std::chrono::steady_clock::now();
+  [[maybe_unused]] const auto made = make();
+  check(cudaDeviceSynchronize());
+  return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count();
+}
+
+}  // namespace checkmat::bench

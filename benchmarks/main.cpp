@@ -1,0 +1,131 @@
+// Runs the benchmarks, prints their tables and writes summary.json. It takes Google Benchmark's options, such
+// as
+// --benchmark_filter=REGEX. It exits with 1 if a result was wrong, and with 2 if nothing could be measured.
+
+#include <exception>
+#include <functional>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cases.hpp"
+#include "summary.hpp"
+
+namespace checkmat::bench {
+namespace {
+
+using Case = std::function<Result(benchmark::State&, const Vendor&, const Problem&)>;
+
+/// The registered benchmarks and their results. Nothing touches the GPU before one of them runs.
+class Suite {
+ public:
+  /// Add one matrix's benchmarks together: only the latest matrix stays in memory.
+  void add(const std::string& name, const std::string& set, int rounds, const Source& source,
+           const Case& run) {
+    const auto body = [=, this](benchmark::State& state) {
+      std::cerr << name << '\n';
+      try {
+        // Handles of its own, so that a benchmark that fails leaves no state behind for the next.
+        const auto stream = make_stream();
+        const Vendor vendor{Cuda{stream.get()}};
+        Result result = run(state, vendor, load(source));
+        result.benchmark = name;
+        result.set = set;
+        results_.push_back(std::move(result));
+      } catch (const std::exception& error) {
+        std::cerr << name << " FAILED: " << error.what() << '\n';
+        state.SkipWithError(error.what());
+        ++failures_;
+      }
+    };
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns what it registers
+    benchmark::RegisterBenchmark(name.c_str(), body)
+        ->Iterations(rounds)
+        ->UseManualTime()
+        ->Unit(benchmark::kMillisecond);
+  }
+
+  [[nodiscard]] const std::vector<Result>& results() const { return results_; }
+  [[nodiscard]] int failures() const { return failures_; }
+
+ private:
+  const Problem& load(const Source& source) {
+    if (!problem_ || problem_->name() != source.name) {
+      problem_.reset();
+      problem_ = std::make_unique<Problem>(Cuda{}, source);
+    }
+    return *problem_;
+  }
+
+  std::unique_ptr<Problem> problem_;
+  std::vector<Result> results_;
+  int failures_ = 0;
+};
+
+/// The tables take the place of Google Benchmark's console output.
+class SilentReporter : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context&) override { return true; }
+  void ReportRuns(const std::vector<Run>&) override {}
+};
+
+void add_benchmarks(Suite& suite) {
+  const auto spmv_in = [](Format format) -> Case {
+    return [format](benchmark::State& state, const Vendor& vendor, const Problem& problem) {
+      return spmv_case(state, vendor, problem, format);
+    };
+  };
+  for (const Source& matrix : large_set()) {
+    suite.add("spmv/" + matrix.name + "/f64", "SpMV, large set", 12, matrix, spmv_in(Format::automatic));
+    suite.add("spmv/" + matrix.name + "/f64/csr", "SpMV on zero-copy CSR, large set", 12, matrix,
+              spmv_in(Format::csr));
+    suite.add("pcg/" + matrix.name + "/f64", "PCG, large set", 5, matrix, capped_pcg_case);
+  }
+  const std::vector<Source> spd = spd_set();
+  if (spd.empty()) {
+    std::cerr << "There is no test data in " << data_folder()
+              << ", so the real matrices are left out. CHECKMAT_TEST_DATA names the folder.\n";
+  }
+  for (const Source& matrix : spd) {
+    suite.add("pcg/" + matrix.name + "/f64", "PCG, real matrices", 5, matrix, converging_pcg_case);
+  }
+}
+
+int run_benchmarks() {
+  Suite suite;
+  add_benchmarks(suite);
+  if (Cuda::device_count() == 0) {
+    std::cerr << "There is no GPU, so nothing was measured: every benchmark compares GPU code.\n";
+    return 2;
+  }
+  SilentReporter reporter;
+  benchmark::RunSpecifiedBenchmarks(&reporter);
+  if (!suite.results().empty()) {
+    const std::string device = Cuda{}.description();
+    std::cout << device << ", FP64. A speed-up is the peer's time over checkmat's.\n";
+    print_tables(std::cout, suite.results());
+    write_summary("summary.json", device, suite.results());
+    std::cout << "\nWrote summary.json\n";
+  }
+  if (suite.failures() > 0) {
+    std::cerr << "Benchmarks that failed: " << suite.failures() << '\n';
+    return 1;
+  }
+  return suite.results().empty() ? 2 : 0;
+}
+
+}  // namespace
+}  // namespace checkmat::bench
+
+int main(int argc, char** argv) {
+  try {
+    benchmark::Initialize(&argc, argv);
+    if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+    return checkmat::bench::run_benchmarks();
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 2;
+  }
+}

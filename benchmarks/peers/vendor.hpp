@@ -1,0 +1,66 @@
+#pragma once
+
+// cuBLAS and cuSPARSE, set up to do their best.
+
+#include <cstddef>
+
+#include <cublas_v2.h>
+#include <cusparse.h>
+
+#include <checkmat/backend/cuda.hpp>
+
+#include "gpu.hpp"
+#include "problem.hpp"
+
+namespace checkmat::bench {
+
+inline void check(cublasStatus_t status, std::source_location where = std::source_location::current()) {
+  if (status != CUBLAS_STATUS_SUCCESS) fail(cublasGetStatusString(status), where);
+}
+
+inline void check(cusparseStatus_t status, std::source_location where = std::source_location::current()) {
+  if (status != CUSPARSE_STATUS_SUCCESS) fail(cusparseGetErrorString(status), where);
+}
+
+/// Both libraries' handles, on the context's stream. A program makes them once, so they count as no set-up.
+class Vendor {
+ public:
+  explicit Vendor(const Cuda& gpu);
+
+  [[nodiscard]] const Cuda& gpu() const { return gpu_; }
+  [[nodiscard]] cudaStream_t stream() const { return gpu_.stream(); }
+  [[nodiscard]] cublasHandle_t blas() const { return blas_.get(); }
+  [[nodiscard]] cusparseHandle_t sparse() const { return sparse_.get(); }
+
+ private:
+  Cuda gpu_;
+  Buffer<std::byte, Device> blas_workspace_;
+  Owned<cublasHandle_t, cublasDestroy> blas_;
+  Owned<cusparseHandle_t, cusparseDestroy> sparse_;
+};
+
+/// cuSPARSE's CSR product, with its workspace allocated and the matrix preprocessed.
+class CusparseProduct {
+ public:
+  /// x and y are only shown to the preprocessing: each product may use others.
+  CusparseProduct(const Vendor& vendor, const Problem& problem, cusparseSpMVAlg_t algorithm, double* x,
+                  double* y);
+
+  /// Enqueues y = Ax.
+  void multiply(double* x, double* y);
+
+  [[nodiscard]] std::size_t workspace_bytes() const { return workspace_.size_bytes(); }
+
+ private:
+  cusparseHandle_t handle_;
+  cusparseSpMVAlg_t algorithm_;
+  Buffer<std::byte, Device> workspace_;
+  Owned<cusparseSpMatDescr_t, cusparseDestroySpMat> a_;
+  Owned<cusparseDnVecDescr_t, cusparseDestroyDnVec> x_;
+  Owned<cusparseDnVecDescr_t, cusparseDestroyDnVec> y_;
+};
+
+/// The CSR algorithm that is fastest on this matrix, by trial.
+[[nodiscard]] cusparseSpMVAlg_t fastest_algorithm(const Vendor& vendor, const Problem& problem);
+
+}  // namespace checkmat::bench

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <checkmat/backend/cuda.hpp>
+#include <checkmat/formats/csr.hpp>
+
+#include "gpu.hpp"
+
+namespace checkmat::bench {
+
+/// A matrix that can be loaded.
+struct Source {
+  std::string name;
+  std::string path;  ///< empty for a model problem
+};
+
+/// The four model problems that are far larger than the L2 cache.
+[[nodiscard]] std::vector<Source> large_set();
+
+/// The test data's SPD matrices on which Jacobi-PCG takes over 100 iterations; none if there is no test data.
+[[nodiscard]] std::vector<Source> spd_set();
+
+/// The environment variable CHECKMAT_TEST_DATA or, if that is unset, the CMake variable.
+[[nodiscard]] std::string data_folder();
+
+/// The same uniform numbers in (−1, 1) on every run.
+[[nodiscard]] std::vector<double> random_vector(Size size);
+
+/// One square matrix: on the device for the entrants, and on the host to verify them.
+class Problem {
+ public:
+  Problem(const Cuda& gpu, const Source& source);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Index rows() const { return host_.rows; }
+
+  /// With 32-bit offsets, which suit cuSPARSE best.
+  [[nodiscard]] CsrView<double, std::int32_t, Device> on_device() const {
+    return {host_.rows, host_.cols, offsets_.view(), columns_.view(), values_.view()};
+  }
+
+  /// An amount of memory, in vectors of this problem's length.
+  template <std::integral Bytes>
+  [[nodiscard]] double in_vectors(Bytes bytes) const {
+    return static_cast<double>(bytes) / (static_cast<double>(rows()) * sizeof(double));
+  }
+
+  /// Ax, summed on the host in extended precision.
+  [[nodiscard]] std::vector<double> product(const std::vector<double>& x) const;
+
+  /// The rows in which y is further from Ax than rounding can explain.
+  [[nodiscard]] Size wrong_rows(const std::vector<double>& x, const std::vector<double>& y) const;
+
+  /// ‖b − Ax‖ / ‖b‖
+  [[nodiscard]] double relative_residual(const std::vector<double>& b, const std::vector<double>& x) const;
+
+ private:
+  std::string name_;
+  CsrMatrix<double> host_;
+  Buffer<std::int32_t, Device> offsets_;
+  Buffer<Index, Device> columns_;
+  DeviceVector values_;
+};
+
+}  // namespace checkmat::bench

@@ -1,0 +1,137 @@
+#include "summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <fstream>
+#include <iomanip>
+#include <iterator>
+#include <limits>
+#include <sstream>
+#include <stdexcept>
+#include <utility>
+
+#include <nlohmann/json.hpp>
+
+namespace checkmat::bench {
+namespace {
+
+using Row = std::vector<std::string>;
+
+std::string fixed(double value, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return text.str();
+}
+
+/// The first column is aligned to the left, and the others to the right.
+void print_aligned(std::ostream& out, const std::vector<Row>& rows) {
+  std::vector<int> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t k = 0; k < row.size(); ++k)
+      widths[k] = std::max(widths[k], static_cast<int>(row[k].size()));
+  }
+  for (const Row& row : rows) {
+    out << std::left << std::setw(widths[0]) << row[0] << std::right;
+    for (std::size_t k = 1; k < row.size(); ++k) out << std::setw(widths[k] + 2) << row[k];
+    out << '\n';
+  }
+}
+
+std::vector<Row> time_table(const std::vector<Result>& set) {
+  Row head{"benchmark"};
+  if (set.front().iterations) head.emplace_back("iterations");
+  head.emplace_back("checkmat");
+  if (set.front().blocking_ms) head.emplace_back("blocking");
+  Row mean(head.size());
+  Row least(head.size());
+  mean[0] = "geometric mean";
+  least[0] = "least";
+  for (std::size_t k = 0; k < set.front().peers.size(); ++k) {
+    double log_sum = 0;
+    double minimum = std::numeric_limits<double>::infinity();
+    for (const Result& result : set) {
+      const double speedup = result.peers[k].ms / result.ours.ms;
+      log_sum += std::log(speedup);
+      minimum = std::min(minimum, speedup);
+    }
+    head.insert(head.end(), {set.front().peers[k].name, "speed-up"});
+    mean.insert(mean.end(), {"", fixed(std::exp(log_sum / static_cast<double>(set.size())), 3)});
+    least.insert(least.end(), {"", fixed(minimum, 3)});
+  }
+
+  std::vector<Row> rows{head};
+  for (const Result& result : set) {
+    Row& row = rows.emplace_back(Row{result.benchmark});
+    if (result.iterations) row.push_back(std::to_string(*result.iterations));
+    row.push_back(fixed(1000 * result.ours.ms, 1));
+    if (result.blocking_ms) row.push_back(fixed(1000 * *result.blocking_ms, 1));
+    for (const Timing& peer : result.peers) {
+      row.insert(row.end(), {fixed(1000 * peer.ms, 1), fixed(peer.ms / result.ours.ms, 3)});
+    }
+  }
+  rows.insert(rows.end(), {mean, least});
+  return rows;
+}
+
+std::vector<Row> cost_table(const std::vector<Result>& set) {
+  Row head{"benchmark", "checkmat", "workspace", "matrix copy"};
+  for (const Timing& peer : set.front().peers) head.insert(head.end(), {peer.name, "workspace"});
+  std::vector<Row> rows{head};
+  for (const Result& result : set) {
+    Row& row = rows.emplace_back(Row{result.benchmark, fixed(result.ours.setup_ms, 2),
+                                     fixed(result.ours.workspace, 2), fixed(result.matrix_copy, 2)});
+    for (const Timing& peer : result.peers) {
+      row.insert(row.end(), {fixed(peer.setup_ms, 2), fixed(peer.workspace, 2)});
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+void print_tables(std::ostream& out, const std::vector<Result>& results) {
+  std::vector<std::string> printed;
+  for (const Result& first : results) {
+    if (std::ranges::find(printed, first.set) != printed.end()) continue;
+    printed.push_back(first.set);
+    std::vector<Result> set;
+    std::ranges::copy_if(results, std::back_inserter(set),
+                         [&](const Result& r) { return r.set == first.set; });
+
+    out << '\n'
+        << first.set << ": median microseconds for " << (first.iterations ? "an iteration" : "a call")
+        << '\n';
+    print_aligned(out, time_table(set));
+    out << '\n' << first.set << ": set-up in milliseconds, and memory in vectors\n";
+    print_aligned(out, cost_table(set));
+  }
+}
+
+void write_summary(const std::string& path, const std::string& device, const std::vector<Result>& results) {
+  auto list = nlohmann::ordered_json::array();
+  for (const Result& result : results) {
+    for (const Timing& peer : result.peers) {
+      nlohmann::ordered_json entry{{"benchmark", result.benchmark},
+                                   {"peer", peer.name},
+                                   {"ms", result.ours.ms},
+                                   {"peer_ms", peer.ms},
+                                   {"speedup", peer.ms / result.ours.ms},
+                                   {"setup_ms", result.ours.setup_ms},
+                                   {"peer_setup_ms", peer.setup_ms},
+                                   {"workspace_vectors", result.ours.workspace},
+                                   {"peer_workspace_vectors", peer.workspace},
+                                   {"matrix_copy_vectors", result.matrix_copy},
+                                   {"device", device}};
+      if (result.blocking_ms) entry["blocking_ms"] = *result.blocking_ms;
+      if (result.iterations) entry["iterations"] = *result.iterations;
+      list.push_back(std::move(entry));
+    }
+  }
+  std::ofstream file{path};
+  file << list.dump(2) << '\n';
+  file.close();
+  if (!file) throw std::runtime_error{path + ": cannot be written"};
+}
+
+}  // namespace checkmat::bench
