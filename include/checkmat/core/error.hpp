@@ -23,7 +23,7 @@ class InvalidArgument : public Error {
 class FileError : public Error {
  public:
   FileError(const std::string& path, Size line, const std::string& cause)
-      : Error{path + (line > 0 ? ":" + std::to_string(line) : "") + ": " + cause}, line_{line} {}
+      : Error{(line > 0 ? path + ":" + std::to_string(line) : path) + ": " + cause}, line_{line} {}
 
   /// The line at fault, counted from 1; 0 if the cause lies on no single line.
   [[nodiscard]] Size line() const noexcept { return line_; }

@@ -10,6 +10,13 @@
 #define CHECKMAT_SHARED [[gnu::always_inline]] inline
 #endif
 
+/// Keeps the rarely taken loop that follows small, so that it takes no registers from the loop around it.
+#ifdef __CUDA_ARCH__
+#define CHECKMAT_NO_UNROLL _Pragma("unroll 1")
+#else
+#define CHECKMAT_NO_UNROLL
+#endif
+
 namespace checkmat {
 
 /// A row or column number. A sparse matrix has at most 2³¹ − 1 of each.

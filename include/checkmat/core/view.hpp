@@ -29,14 +29,17 @@ class VectorView {
   /// A std::vector, std::array or std::span converts to a host view.
   template <std::ranges::contiguous_range Range>
     requires std::same_as<Space, Host> && (std::ranges::borrowed_range<Range> || std::is_const_v<T>) &&
-             std::convertible_to<std::remove_reference_t<std::ranges::range_reference_t<Range>> (*)[], T (*)[]>
+                 std::convertible_to<std::remove_reference_t<std::ranges::range_reference_t<Range>> (*)[],
+                                     T (*)[]>
   constexpr VectorView(Range&& range)
       : data_{std::ranges::data(range)}, size_{static_cast<Size>(std::ranges::size(range))} {}
 
   [[nodiscard]] constexpr T* data() const { return data_; }
   [[nodiscard]] constexpr Size size() const { return size_; }
   [[nodiscard]] constexpr bool empty() const { return size_ == 0; }
-  [[nodiscard]] constexpr std::size_t size_bytes() const { return static_cast<std::size_t>(size_) * sizeof(T); }
+  [[nodiscard]] constexpr std::size_t size_bytes() const {
+    return static_cast<std::size_t>(size_) * sizeof(T);
+  }
 
  private:
   T* data_ = nullptr;

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include <checkmat/core/team.hpp>
+
+#include "limits.hpp"
+
+namespace checkmat::detail {
+
+inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
+
+/// Any object as 32-bit words, which shuffles and shared memory take.
+template <Plain T>
+struct Words {
+  static constexpr int count = (sizeof(T) + 3) / 4;
+  std::uint32_t word[count];
+
+  __device__ __forceinline__ static Words of(const T& value) {
+    Words words{};
+    std::memcpy(words.word, &value, sizeof(T));
+    return words;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ T value() const {
+    T result;
+    std::memcpy(&result, word, sizeof(T));
+    return result;
+  }
+};
+
+/// The value of the lane whose number differs from this one's in the bits of `distance`.
+template <Plain T>
+__device__ __forceinline__ T exchange(const T& value, int distance) {
+  Words<T> words = Words<T>::of(value);
+#pragma unroll
+  for (int k = 0; k < Words<T>::count; ++k)
+    words.word[k] = __shfl_xor_sync(whole_warp, words.word[k], distance);
+  return words.value();
+}
+
+/// Merges the values of each aligned group of `lanes` lanes, in a fixed order.
+template <Tally T>
+__device__ __forceinline__ T merge_lanes(T value, int lanes) {
+#pragma unroll 1
+  for (int distance = 1; distance < lanes; distance *= 2) value.merge(exchange(value, distance));
+  return value;
+}
+
+}  // namespace checkmat::detail

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <cooperative_groups.h>
+
+#include <checkmat/core/team.hpp>
+
+#include "shuffle.cuh"
+#include "sweep.cuh"
+
+#ifndef CHECKMAT_STREAM
+#define CHECKMAT_STREAM 2
+#endif
+
+namespace checkmat::detail {
+
+/// The Team of one cooperative grid. Loops are dealt out round-robin, so the whole grid moves through memory
+/// together and shares what it gathers in the second-level cache.
+class GridTeam {
+ public:
+  __device__ __forceinline__ explicit GridTeam(std::byte* tallies) : tallies_{tallies} {}
+
+  [[nodiscard]] __device__ __forceinline__ static bool leader() { return rank() == 0; }
+
+  __device__ __forceinline__ static void sync() {
+    if (gridDim.x == 1) {
+      __syncthreads();
+    } else {
+      cooperative_groups::this_grid().sync();
+    }
+  }
+
+  /// A thread's own terms, and then four merges of five levels each.
+  [[nodiscard]] __device__ __forceinline__ static double longest_chain(Size n) {
+    return static_cast<double>(static_cast<float>(n) / static_cast<float>(size()) + 24);
+  }
+
+  /// Each block publishes its total and then merges all of them itself, so one grid-wide barrier is enough.
+  template <Tally T>
+  __device__ __forceinline__ T reduce(const T& mine) {
+    static_assert(sizeof(T) <= max_tally_bytes);
+    __shared__ Words<T> total;
+    T sum = merge_block(mine, blockDim.x);
+    if (gridDim.x > 1) {
+      second_set_ = !second_set_;
+      // Word k of all blocks lies together, so that the loads below coalesce.
+      auto* set =
+          reinterpret_cast<std::uint32_t*>(tallies_ + (second_set_ ? gridDim.x * max_tally_bytes : 0));
+      Words<T> words = Words<T>::of(sum);
+#pragma unroll
+      for (unsigned k = 0; k < Words<T>::count; ++k) {
+        if (threadIdx.x == 0) set[k * gridDim.x + blockIdx.x] = words.word[k];
+      }
+      sync();
+      words = Words<T>::of(T{});
+#pragma unroll
+      for (unsigned k = 0; k < Words<T>::count; ++k) {
+        if (threadIdx.x < gridDim.x) words.word[k] = __ldcg(set + k * gridDim.x + threadIdx.x);
+      }
+      sum = merge_block(words.value(), gridDim.x);
+    }
+    if (threadIdx.x == 0) total = Words<T>::of(sum);
+    __syncthreads();
+    return total.value();
+  }
+
+  __device__ __forceinline__ static void for_each(Size n, std::invocable<Size> auto&& body) {
+#pragma unroll 1
+    for (Size i = rank(); i < n; i += size()) body(i);
+  }
+
+  template <Tally Sums, std::invocable<Index> Load,
+            std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
+  __device__ __forceinline__ static void stream(Index length, Sums& tally, Load&& load, Apply&& apply) {
+    constexpr unsigned batch = CHECKMAT_STREAM;
+    const auto n = static_cast<std::uint32_t>(length);
+#pragma unroll 1
+    for (std::uint32_t first = rank(); first < n; first += batch * size()) {
+      std::invoke_result_t<Load, Index> loaded[batch]{};
+#pragma unroll
+      for (unsigned k = 0; k < batch; ++k) {
+        if (const std::uint32_t i = first + k * size(); i < n) loaded[k] = load(static_cast<Index>(i));
+      }
+#pragma unroll
+      for (unsigned k = 0; k < batch; ++k) {
+        if (const std::uint32_t i = first + k * size(); i < n) apply(tally, static_cast<Index>(i), loaded[k]);
+      }
+    }
+  }
+
+  template <Format F, bool Checked, Real T, Tally Sums, std::invocable<Index> Load,
+            std::invocable<Sums&, Index, RowSums<T>, std::invoke_result_t<Load, Index>> Finish>
+  __device__ __forceinline__ static Digest sweep(const SparseLayout<T>& a, const T* x, Sums& tally,
+                                                 Load&& load, Finish&& finish) {
+    WarpSweep<T, F, Checked> warp{a, x};
+    const auto slices = static_cast<std::uint32_t>(a.slices());
+    const std::uint32_t warps = size() / warp_size;
+    std::uint32_t slice = rank() / warp_size;
+    Span offsets = slice < slices ? warp.read_offsets(slice) : Span{};
+#pragma unroll 1
+    for (; slice < slices; slice += warps) {
+      const std::uint32_t row = warp.row(slice);
+      const bool owner = warp.owns(row);
+      const Span next = slice + warps < slices ? warp.read_offsets(slice + warps) : Span{};
+      std::invoke_result_t<Load, Index> loaded{};
+      if (owner) loaded = load(static_cast<Index>(row));
+      const RowSums<T> sums = warp.sums(slice, offsets);
+      warp.prefetch(next);
+      if (owner) finish(tally, static_cast<Index>(row), sums, loaded);
+      offsets = next;
+    }
+    return warp.digest();
+  }
+
+  __device__ __forceinline__ static void atomic_add(std::uint64_t* address, std::uint64_t value) {
+    atomicAdd(reinterpret_cast<unsigned long long*>(address), value);
+  }
+
+  __device__ __forceinline__ static void atomic_max(std::uint64_t* address, std::uint64_t value) {
+    atomicMax(reinterpret_cast<unsigned long long*>(address), value);
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ static std::uint32_t rank() {
+    return blockIdx.x * blockDim.x + threadIdx.x;
+  }
+  [[nodiscard]] __device__ __forceinline__ static std::uint32_t size() { return gridDim.x * blockDim.x; }
+
+  /// Thread 0 gets the merge of the first `count` threads' values; the others in their warps hold neutral
+  /// ones. A barrier must come between two calls.
+  template <Tally T>
+  __device__ __forceinline__ static T merge_block(T value, unsigned count) {
+    __shared__ Words<T> of_warp[max_block_threads / warp_size];
+    const unsigned warp = threadIdx.x / warp_size;
+    const unsigned warps = (count + warp_size - 1) / warp_size;
+    if (warp < warps) {
+      value = merge_lanes(value, warp_size);
+      if (threadIdx.x % warp_size == 0) of_warp[warp] = Words<T>::of(value);
+    }
+    __syncthreads();
+    if (warp == 0)
+      value = merge_lanes(threadIdx.x < warps ? of_warp[threadIdx.x].value() : T{}, static_cast<int>(warps));
+    return value;
+  }
+
+  std::byte* tallies_;
+  bool second_set_ = false;
+};
+
+}  // namespace checkmat::detail

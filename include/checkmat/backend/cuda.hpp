@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <memory_resource>
+#include <optional>
+
+#include <checkmat/backend/context.hpp>
+#include <checkmat/backend/cuda/runtime.hpp>
+
+namespace checkmat {
+
+/// The same type as cudaStream_t.
+using CudaStream = CUstream_st*;
+
+struct CudaOptions {
+  std::optional<int> device{};                  ///< the calling thread's current device if unset
+  CudaStream stream = nullptr;                  ///< of that device; the caller keeps it alive
+  std::pmr::memory_resource* memory = nullptr;  ///< device memory for plans and buffers; cudaMalloc if null
+};
+
+/// The CUDA back end: one GPU and one stream. The constructors throw DeviceError if there is no such GPU.
+class Cuda : public detail::Context<detail::CudaRuntime> {
+ public:
+  Cuda() : Cuda{CudaOptions{}} {}
+  explicit Cuda(CudaStream stream) : Cuda{CudaOptions{.stream = stream}} {}
+  explicit Cuda(const CudaOptions& options)
+      : Context{std::make_shared<Runtime>(options.device, options.stream, options.memory)} {}
+
+  /// The GPUs that CUDA sees; 0 without a driver.
+  [[nodiscard]] static int device_count() noexcept { return Runtime::device_count(); }
+
+  [[nodiscard]] int device() const { return runtime().device(); }
+  [[nodiscard]] CudaStream stream() const { return runtime().stream(); }
+};
+
+}  // namespace checkmat

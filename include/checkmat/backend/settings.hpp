@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <checkmat/check/finding.hpp>
+#include <checkmat/check/injector.hpp>
+#include <checkmat/core/event.hpp>
+
+namespace checkmat::detail {
+
+/// What every back end knows about itself, and what the user has asked of it.
+struct Settings {
+  std::string name;
+  std::string description;
+  std::string uuid;
+
+  bool checking = true;
+  int max_retries = 3;
+  EventHandler on_event;
+  std::shared_ptr<Injector> injector;
+
+  /// Hands a finding to the user's handler, if there is one.
+  void announce(std::string_view operation, const Finding& finding, Size iteration = -1) const;
+};
+
+/// How many threads run a plan's programs. It depends on the device and the sizes alone, so results repeat.
+struct Shape {
+  int blocks = 1;   ///< the parts of a reduction: GPU blocks, or CPU threads
+  int threads = 1;  ///< in each block
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,124 @@
+#pragma once
+
+// The weighted checksum of a sparse product t = A·x: Σ wᵢtᵢ must equal Σ cⱼxⱼ, where c = Aᵀw.
+// docs/guarantees.md derives the threshold and the floors.
+
+#include <cmath>
+#include <cstdint>
+
+#include <checkmat/check/digest.hpp>
+#include <checkmat/core/arithmetic.hpp>
+
+namespace checkmat::detail {
+
+/// τ: every error in tᵢ above τ·dᵢ·maxₖ(sₖ/dₖ) is caught.
+template <Real T>
+inline constexpr double detection_floor = sizeof(T) == 8 ? 1e-9 : 1e-2;
+
+/// What a product kernel forms for one row. Without checking, only `value`.
+template <Real T>
+struct RowSums {
+  T value = 0;      ///< tᵢ = Σ aᵢⱼxⱼ
+  T magnitude = 0;  ///< sᵢ = Σ |aᵢⱼxⱼ|
+  T norm = 0;       ///< dᵢ = Σ |aᵢⱼ|
+
+  template <bool Checked>
+  CHECKMAT_SHARED void add(T a, T x) {
+    value = multiply_add(a, x, value);
+    if constexpr (Checked) {
+      magnitude = multiply_add(std::fabs(a), std::fabs(x), magnitude);
+      norm += std::fabs(a);
+    }
+  }
+
+  template <Real U>
+  CHECKMAT_SHARED void merge(const RowSums<U>& other) {
+    value += static_cast<T>(other.value);
+    magnitude += static_cast<T>(other.magnitude);
+    norm += static_cast<T>(other.norm);
+  }
+};
+
+/// wᵢ: a pseudo-random number in ±[1, 2) over the power of two below dᵢ, so that 1 ≤ |wᵢ|·dᵢ < 4 and small
+/// rows count as much as large ones. It is made from integers on the fly and costs no memory traffic.
+CHECKMAT_SHARED double row_weight(Index row, double norm) {
+  constexpr std::uint32_t seed = 0x6A09E667;
+  std::uint32_t hash = (static_cast<std::uint32_t>(row) ^ seed) * 0x2C1B3C6DU;
+  hash = (hash ^ (hash >> 16)) * 0x297A2D39U;
+  hash = (hash ^ (hash >> 15)) * 0x846CA68BU;
+  const std::uint32_t exponent = least(high_word(norm) >> 20, 2045U);
+  return from_high_word((hash & 0x80000000U) | ((2046U - exponent) << 20) | ((hash >> 11) & 0xFFFFFU));
+}
+
+/// The running checksum of a product. `Checksum<false>` costs nothing.
+template <bool Checked>
+struct Checksum {
+  double gap = 0;          ///< Σ wᵢtᵢ − Σ cⱼxⱼ
+  double total = 0;        ///< Σ |wᵢ|sᵢ
+  Digest matrix = 0;       ///< of every stored word of A that was read
+  std::uint32_t peak = 0;  ///< the high word of max |wᵢ|sᵢ; all ones once a row is in doubt
+
+  template <Real T>
+  CHECKMAT_SHARED void add_row(Index row, const RowSums<T>& sums) {
+    const double norm = sums.norm;
+    const double weight = row_weight(row, norm);
+    const double size = std::fabs(weight) * static_cast<double>(sums.magnitude);
+    gap = multiply_add(weight, static_cast<double>(sums.value), gap);
+    total += size;
+    peak = greatest(peak, high_word(size));
+    // |tᵢ| ≤ sᵢ guards empty rows exactly. A subnormal or infinite dᵢ has no fitting weight.
+    const bool weighable = norm == 0 || high_word(norm) - 0x00100000U < 0x7FD00000U;
+    require(weighable && std::fabs(sums.value) <= sums.magnitude);
+  }
+
+  template <Real T>
+  CHECKMAT_SHARED void add_column(T column_sum, T x) {
+    gap = multiply_add(-static_cast<double>(column_sum), static_cast<double>(x), gap);
+  }
+
+  CHECKMAT_SHARED void add_matrix(Digest share) { matrix += share; }
+  CHECKMAT_SHARED void require(bool holds) { peak = holds ? peak : ~0U; }
+
+  CHECKMAT_SHARED void merge(const Checksum& other) {
+    gap += other.gap;
+    total += other.total;
+    matrix += other.matrix;
+    peak = greatest(peak, other.peak);
+  }
+
+  /// The gap that rounding explains: six or more standard deviations of a random walk over the rows, whose
+  /// Σ(wᵢsᵢ)² is at most peak·total, so that nothing is squared. It never exceeds half the floor.
+  /// `row_noise` is the rounding of a row over its sᵢ, and `chain` the longest run of additions into `gap`.
+  template <Real T>
+  [[nodiscard]] CHECKMAT_SHARED double threshold(double row_noise, double chain) const {
+    const double largest = from_high_word(peak);
+    const double noise = row_noise + 2 * unit_roundoff<double> * std::sqrt(chain);
+    return least(detection_floor<T> / 8 * largest, noise * std::sqrt(largest) * std::sqrt(total));
+  }
+
+  /// False raises a suspicion, which only recomputing the rows can settle. Sums near underflow always do.
+  [[nodiscard]] CHECKMAT_SHARED bool within(double allowed) const {
+    constexpr std::uint32_t near_underflow = 0x05000000;  // 2⁻⁹⁴³
+    return (peak == 0 ? total == 0 : peak >= near_underflow) && peak < infinite_high_word &&
+           std::fabs(gap) <= allowed;
+  }
+};
+
+template <>
+struct Checksum<false> {
+  template <Real T>
+  CHECKMAT_SHARED void add_row(Index, const RowSums<T>&) {}
+  template <Real T>
+  CHECKMAT_SHARED void add_column(T, T) {}
+  CHECKMAT_SHARED void add_matrix(Digest) {}
+  CHECKMAT_SHARED void require(bool) {}
+  CHECKMAT_SHARED void merge(const Checksum&) {}
+};
+
+/// The `row_noise` of rows with `mean_length` entries.
+template <Real T>
+[[nodiscard]] double row_noise(double mean_length) {
+  return 1.5 * static_cast<double>(unit_roundoff<T>) * std::sqrt(mean_length + 8);
+}
+
+}  // namespace checkmat::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <checkmat/core/event.hpp>
+
+namespace checkmat::detail {
+
+/// The check that found a fault.
+enum class Evidence : std::uint8_t {
+  none,
+  wrong_rows,       ///< rows of a product differ from their accurate recomputation
+  stored_data,      ///< parity found damage
+  matrix_digest,    ///< the matrix was read wrongly, and parity found no damage
+  borrowed_matrix,  ///< a borrowed matrix does not match its digest
+  vector_digest,    ///< a vector was read differently from how it was written
+  right_hand_side,  ///< b changed during the solve
+  arithmetic,       ///< a vector update or a quotient failed its identity
+  inner_product,    ///< an inner product differs from its shadow
+};
+
+/// An Event as a kernel can write it.
+struct Finding {
+  Evidence evidence = Evidence::none;
+  Site site = Site::compute;
+  Action action = Action::replayed;
+  bool persistent = false;
+  Size place = -1;  ///< the row for `wrong_rows`, the word for `stored_data`
+  double gap = 0;
+  double threshold = 0;
+
+  [[nodiscard]] CHECKMAT_SHARED explicit operator bool() const { return evidence != Evidence::none; }
+};
+
+/// The finding in a sentence.
+[[nodiscard]] std::string describe(const Finding& finding);
+
+}  // namespace checkmat::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+// All of checkmat. CHECKMAT_WITH_CUDA is defined for targets that link the CUDA back end.
+
+#include <checkmat/backend/cpu.hpp>
+#include <checkmat/backend/transfer.hpp>
+#include <checkmat/check/injector.hpp>
+#include <checkmat/core/buffer.hpp>
+#include <checkmat/core/error.hpp>
+#include <checkmat/core/event.hpp>
+#include <checkmat/core/report.hpp>
+#include <checkmat/formats/csr.hpp>
+#include <checkmat/formats/matrix_file.hpp>
+#include <checkmat/formats/model_problems.hpp>
+#include <checkmat/ops/sparse_operator.hpp>
+#include <checkmat/solvers/jacobi.hpp>
+#include <checkmat/solvers/pcg.hpp>
+#include <checkmat/version.hpp>
+
+#ifdef CHECKMAT_WITH_CUDA
+#include <checkmat/backend/cuda.hpp>
+#endif

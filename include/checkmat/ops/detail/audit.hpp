@@ -1,0 +1,96 @@
+#pragma once
+
+// Settles a suspicion by evidence: each row is formed again by an independent, more accurate kernel, and
+// judged against a rigorous bound on its rounding.
+
+#include <cmath>
+
+#include <checkmat/check/checksum.hpp>
+#include <checkmat/check/finding.hpp>
+#include <checkmat/core/team.hpp>
+#include <checkmat/formats/sparse_layout.hpp>
+
+namespace checkmat::detail {
+
+/// A row of A·x in twice the precision of a double.
+struct AccurateRow {
+  CompensatedSum sum;
+  double magnitude = 0;  ///< Σ |aᵢⱼxⱼ|
+  double length = 0;
+};
+
+template <Real T>
+CHECKMAT_SHARED AccurateRow accurate_row(const SparseLayout<T>& a, Size row, const T* x) {
+  AccurateRow result;
+  a.for_each_entry(row, [&](Index column, T value) {
+    const double left = value;
+    const double right = x[column];
+    result.sum.add(left, right);
+    result.magnitude += std::fabs(left * right);
+    result.length += 1;
+  });
+  return result;
+}
+
+/// The rows that were wrong, and those that cannot be judged.
+struct AuditResult {
+  Size wrong = 0;
+  Size unverifiable = 0;  ///< their inputs are not finite, or may overflow
+  Size first_row = no_row;
+  double gap = 0;  ///< of the first wrong row
+  double threshold = 0;
+
+  /// Judges `computed` as α·(A·x)ᵢ + addend, and returns whether it is wrong.
+  template <Real T>
+  CHECKMAT_SHARED bool judge(Size row, T computed, const AccurateRow& exact, double alpha = 1,
+                             double addend = 0) {
+    constexpr double u = unit_roundoff<T>;
+    constexpr double tiny = smallest_subnormal<T>;
+    const double scale = std::fabs(alpha);
+    const double relative = least(2 * u * (exact.length + 8), detection_floor<T> / 2);
+    const double allowed =
+        relative * scale * exact.magnitude + 4 * u * std::fabs(addend) + (scale * exact.length + 4) * tiny;
+    const double error = std::fabs(static_cast<double>(computed) - (alpha * exact.sum.value() + addend));
+    if (error <= allowed && is_finite(allowed)) return false;
+    if (!(greatest(scale, 1.0) * exact.magnitude + std::fabs(addend) <= safe_maximum<T>) ||
+        !is_finite(alpha)) {
+      ++unverifiable;
+      return false;
+    }
+    merge({.wrong = 1, .first_row = row, .gap = error, .threshold = allowed});
+    return true;
+  }
+
+  CHECKMAT_SHARED void merge(const AuditResult& other) {
+    wrong += other.wrong;
+    unverifiable += other.unverifiable;
+    if (other.first_row < first_row) {
+      first_row = other.first_row;
+      gap = other.gap;
+      threshold = other.threshold;
+    }
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED Finding finding() const {
+    if (wrong == 0) return {};
+    return {.evidence = Evidence::wrong_rows, .place = first_row, .gap = gap, .threshold = threshold};
+  }
+};
+
+/// Judges every row of y as A·x.
+template <Real T>
+struct Audit {
+  using Result = AuditResult;
+
+  SparseLayout<T> a;
+  const T* x;
+  const T* y;
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const {
+    AuditResult result;
+    team.for_each(a.rows, [&](Size row) { result.judge(row, y[row], accurate_row(a, row, x)); });
+    return team.reduce(result);
+  }
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,236 @@
+#pragma once
+
+// y = α·A·x + β·y with its check and its repair, all in one kernel.
+
+#include <checkmat/check/identities.hpp>
+#include <checkmat/check/strike.hpp>
+#include <checkmat/core/report.hpp>
+#include <checkmat/ops/detail/audit.hpp>
+#include <checkmat/ops/detail/encoding.hpp>
+
+namespace checkmat::detail {
+
+/// Adds the rows of A·x to `tally.checksum` and hands them to finish(tally, i, (A·x)ᵢ, load(i)). Beside the
+/// traffic of a plain product it reads c once; xᵢ comes from the cache, where its neighbours' rows put it.
+template <Format F, bool Checked, Real T, Tally Sums, std::invocable<Index> Load, class Finish>
+  requires std::invocable<Finish, Sums&, Index, T, std::invoke_result_t<Load, Index>>
+CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& a, const T* x,
+                                       const Strikes& strikes, Sums& tally, Load&& load, Finish&& finish) {
+  struct Loaded {
+    T column_sum;
+    T x;
+    std::invoke_result_t<Load, Index> extra;
+  };
+  const Digest share = team.template sweep<F, Checked>(
+      a.layout, x, tally,
+      [&](Index row) {
+        const bool paired = Checked && row < a.layout.cols;
+        return Loaded{paired ? a.column_sums[row] : T{0}, paired ? x[row] : T{0}, load(row)};
+      },
+      [&](Sums& sums, Index row, RowSums<T> product, const Loaded& loaded) {
+        product.value = strikes.hit(Hook::row_sum, row, product.value);
+        sums.checksum.add_row(row, product);
+        sums.checksum.add_column(loaded.column_sum, loaded.x);
+        finish(sums, row, product.value, loaded.extra);
+      });
+  tally.checksum.add_matrix(share);
+  if constexpr (Checked) {
+    const Size rows = a.layout.rows;
+    team.for_each(a.layout.cols - rows,
+                  [&](Size j) { tally.checksum.add_column(a.column_sums[rows + j], x[rows + j]); });
+  }
+}
+
+/// Whether the merged checksum of a product raises no suspicion.
+template <Real T>
+CHECKMAT_SHARED bool checksum_passes(Team auto& team, const EncodedMatrix<T>& a, const Strikes& strikes,
+                                     Checksum<true> checksum) {
+  checksum.gap = strikes.hit(Hook::checksum, 0, checksum.gap);
+  checksum.total = strikes.hit(Hook::checksum, 1, checksum.total);
+  const double chain =
+      team.longest_chain(greatest<Size>(Size{a.layout.rows} << a.layout.lane_bits, a.layout.cols));
+  return checksum.within(checksum.template threshold<T>(a.row_noise, chain));
+}
+
+template <Real T>
+CHECKMAT_SHARED Finding digest_finding(const EncodedMatrix<T>& a) {
+  return {.evidence = a.borrowed ? Evidence::borrowed_matrix : Evidence::matrix_digest,
+          .site = Site::matrix_value};
+}
+
+CHECKMAT_SHARED Finding damage_finding(const Damage& damage) {
+  return {.evidence = Evidence::stored_data,
+          .site = Site::checksum,
+          .action = Action::restored,
+          .place = damage.first_word};
+}
+
+/// How one product ended.
+struct Verdict {
+  Status status = Status::clean;
+  bool cleared = false;  ///< there was a suspicion, and it was rounding
+  Finding stored;        ///< a fault in the matrix or its checksums
+  Finding computed;      ///< a fault in the arithmetic or the output
+};
+
+/// The verdicts of a plan's asynchronous products, counted where the kernels run.
+struct VerdictLog {
+  static constexpr Size capacity = 32;
+
+  struct Counts {
+    Size products = 0;
+    Size corrected = 0;
+    Size failed = 0;
+    Size unchecked = 0;
+    Size cleared = 0;
+    Size findings = 0;
+  };
+
+  Counts counts;
+  Finding latest[capacity];  ///< finding k is at k mod capacity
+
+  CHECKMAT_SHARED void add(const Verdict& verdict) {
+    ++counts.products;
+    if (verdict.status == Status::corrected) ++counts.corrected;
+    if (verdict.status == Status::failed) ++counts.failed;
+    if (verdict.status == Status::unchecked) ++counts.unchecked;
+    if (verdict.cleared) ++counts.cleared;
+    if (verdict.stored) latest[counts.findings++ % capacity] = verdict.stored;
+    if (verdict.computed) latest[counts.findings++ % capacity] = verdict.computed;
+  }
+};
+
+template <Real T>
+struct ProductArguments {
+  EncodedMatrix<T> a;
+  T alpha = 1;
+  const T* x = nullptr;
+  T beta = 0;
+  T* y = nullptr;
+  T* old_y = nullptr;  ///< where y survives until the verdict, if β ≠ 0
+  int max_retries = 0;
+  VerdictLog* log = nullptr;
+  Strikes strikes{};
+};
+
+template <Real T, Format F, bool Checked>
+struct Product : ProductArguments<T> {
+  using Result = Verdict;
+
+  CHECKMAT_SHARED Verdict operator()(Team auto& team) const {
+    this->strikes.begin_step(team);
+    Verdict verdict;
+    const Sums sums = multiply(team, this->y);
+    if constexpr (!Checked) {
+      verdict.status = Status::unchecked;
+    } else if (const Checksum<true> checksum = team.reduce(sums).checksum;
+               !intact(checksum) || !passes(team, checksum)) {
+      verdict = settle(team, intact(checksum));
+    }
+    if (this->log != nullptr && team.leader()) this->log->add(verdict);
+    return verdict;
+  }
+
+ private:
+  struct Sums {
+    Checksum<Checked> checksum;
+    CHECKMAT_SHARED void merge(const Sums& other) { checksum.merge(other.checksum); }
+  };
+
+  /// The fast kernel. As in BLAS, α = 0 reads neither A nor x, and β = 0 does not read y.
+  CHECKMAT_SHARED Sums multiply(Team auto& team, const T* input_y) const {
+    const T alpha = this->alpha;
+    const T beta = this->beta;
+    const auto load = [&](Index row) { return beta == 0 ? T{0} : input_y[row]; };
+    const auto finish = [&](Sums& sums, Index row, T product, T before) {
+      const T after = this->strikes.hit(Hook::output, row, multiply_add(alpha, product, beta * before));
+      sums.checksum.require(combination_holds(after, alpha, product, beta, before) &&
+                            std::fabs(after) <= safe_maximum<T> &&
+                            std::fabs(alpha * product) + std::fabs(beta * before) <= safe_maximum<T>);
+      if (Checked && beta != 0) this->old_y[row] = before;
+      this->y[row] = after;
+    };
+    Sums sums;
+    if (alpha == 0) {
+      team.for_each(this->a.layout.rows, [&](Size row) {
+        finish(sums, static_cast<Index>(row), T{0}, load(static_cast<Index>(row)));
+      });
+    } else {
+      checksummed_sweep<F, Checked>(team, this->a, this->x, this->strikes, sums, load, finish);
+    }
+    return sums;
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED bool intact(const Checksum<true>& checksum) const {
+    return this->alpha == 0 || checksum.matrix == *this->a.digest;
+  }
+
+  CHECKMAT_SHARED bool passes(Team auto& team, const Checksum<true>& checksum) const {
+    return checksum_passes(team, this->a, this->strikes, checksum);
+  }
+
+  /// Judges each row of y. With `repair`, the wrong ones are replaced.
+  CHECKMAT_SHARED AuditResult audit(Team auto& team, bool repair) const {
+    AuditResult result;
+    team.for_each(this->a.layout.rows, [&](Size row) {
+      const double alpha = this->alpha;
+      const AccurateRow exact = alpha == 0 ? AccurateRow{} : accurate_row(this->a.layout, row, this->x);
+      const double addend =
+          this->beta == 0 ? 0 : static_cast<double>(this->beta) * static_cast<double>(this->old_y[row]);
+      if (result.judge(row, this->y[row], exact, alpha, addend) && repair) {
+        this->y[row] =
+            this->strikes.hit(Hook::output, row, static_cast<T>(alpha * exact.sum.value() + addend));
+      }
+    });
+    return team.reduce(result);
+  }
+
+  /// The slow path. Stored data is restored from parity. Wrong rows are first left to a replay of the fast
+  /// kernel, which gives the fault-free bits; if they come back, the accurate kernel replaces them.
+  CHECKMAT_SHARED Verdict settle(Team auto& team, bool matrix_intact) const {
+    Verdict verdict;
+    const auto note = [](Finding& slot, const Finding& finding) {
+      if (slot) {
+        slot.persistent = true;
+      } else {
+        slot = finding;
+      }
+    };
+    const auto conclude = [&](Status status) {
+      verdict.cleared = status == Status::clean && !verdict.stored && !verdict.computed;
+      verdict.status = status == Status::clean && !verdict.cleared ? Status::corrected : status;
+      return verdict;
+    };
+
+    for (int retry = 1;; ++retry) {
+      const Damage damage = this->a.parity.scrub(team);
+      if (damage.any() || !matrix_intact)
+        note(verdict.stored, damage.any() ? damage_finding(damage) : digest_finding(this->a));
+
+      if (matrix_intact) {
+        const bool repair = static_cast<bool>(verdict.computed);
+        AuditResult rows;
+        CHECKMAT_NO_UNROLL
+        for (int pass = 0; pass < (repair ? 2 : 1); ++pass) {
+          rows = audit(team, repair && pass == 0);
+          if (rows.wrong == 0) return conclude(rows.unverifiable > 0 ? Status::unchecked : Status::clean);
+          note(verdict.computed, rows.finding());
+          if (repair) verdict.computed.action = Action::recomputed;
+        }
+      }
+      if (retry > this->max_retries) {
+        (matrix_intact ? verdict.computed : verdict.stored).action = Action::gave_up;
+        return conclude(Status::failed);
+      }
+
+      this->strikes.begin_step(team);
+      const Checksum<true> checksum = team.reduce(multiply(team, this->old_y)).checksum;
+      matrix_intact = intact(checksum);
+      // Wrong rows may have been found by a gap that only just showed, so their replay is audited in any
+      // case.
+      if (matrix_intact && !verdict.computed && passes(team, checksum)) return conclude(Status::clean);
+    }
+  }
+};
+
+}  // namespace checkmat::detail

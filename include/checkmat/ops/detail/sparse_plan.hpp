@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <checkmat/backend/rehearsal.hpp>
+#include <checkmat/ops/detail/product.hpp>
+#include <checkmat/ops/detail/product_targets.hpp>
+#include <checkmat/ops/detail/stored_matrix.hpp>
+#include <checkmat/ops/pending_report.hpp>
+
+namespace checkmat::detail {
+
+/// Calls body.operator()<F, Checked>() with the format and the checking that hold at run time.
+template <class Body>
+  requires std::is_class_v<Body>
+auto dispatch(Format format, bool checked, const Body& body) {
+  if (format == Format::csr) {
+    return checked ? body.template operator()<Format::csr, true>()
+                   : body.template operator()<Format::csr, false>();
+  }
+  return checked ? body.template operator()<Format::hyb, true>()
+                 : body.template operator()<Format::hyb, false>();
+}
+
+/// What a SparseOperator, its pending reports and the solvers over it share: the matrix, and the host's side
+/// of its products.
+template <Backend B, Real T>
+class SparsePlan final : public VerdictSource {
+ public:
+  using Input = VectorView<const T, typename B::Space>;
+  using Output = VectorView<T, typename B::Space>;
+
+  SparsePlan(const B& context, CsrSource<B, T> source, Format format)
+      : matrix_{context, std::move(source), format}, log_{allocate<VerdictLog>(context, 1)} {
+    matrix_.crew().runtime().zero(log_.data(), log_.size_bytes());
+    context.synchronize();
+  }
+
+  [[nodiscard]] StoredMatrix<B, T>& matrix() { return matrix_; }
+  [[nodiscard]] const Settings& settings() { return matrix_.crew().settings(); }
+  [[nodiscard]] std::size_t workspace_bytes() const {
+    return matrix_.workspace_bytes() + old_y_.size_bytes() + log_.size_bytes();
+  }
+
+  /// Refuses to write where a borrowed matrix lies.
+  void require_apart(const char* argument, Output output) const {
+    const SparseLayout<T>& a = matrix_.layout();
+    if (overlap(output, Input{a.values, a.entries}))
+      throw InvalidArgument{argument, "overlaps the values of the matrix"};
+  }
+
+  Report multiply(T alpha, Input x, T beta, Output y) {
+    const Verdict verdict = run(prepare(alpha, x, beta, y));
+    rehearsal_.end(matrix_.context());
+    Report report{.status = verdict.status, .suspicions_cleared = verdict.cleared ? 1 : 0};
+    for (const Finding& finding : {verdict.stored, verdict.computed}) {
+      if (!finding) continue;
+      ++report.faults_detected;
+      settings().announce("spmv", matrix_.located(finding));
+    }
+    return report;
+  }
+
+  /// Returns the counts as they were last read.
+  VerdictLog::Counts enqueue(T alpha, Input x, T beta, Output y) {
+    ProductArguments<T> arguments = prepare(alpha, x, beta, y);
+    arguments.log = log_.data();
+    dispatch(matrix_.layout().format, settings().checking,
+             [&]<Format F, bool Checked> { matrix_.crew().enqueue(Product<T, F, Checked>{arguments}); });
+    rehearsal_.end(matrix_.context());
+    return read_;
+  }
+
+  VerdictLog::Counts collect() override {
+    const VerdictLog log = matrix_.crew().fetch(log_.data());
+    const Size announced = std::exchange(read_, log.counts).findings;
+    for (Size k = greatest(announced, log.counts.findings - VerdictLog::capacity); k < log.counts.findings;
+         ++k) {
+      settings().announce("spmv", matrix_.located(log.latest[k % VerdictLog::capacity]));
+    }
+    return log.counts;
+  }
+
+  /// One blocking product, for a caller that announces its findings itself.
+  Verdict run(ProductArguments<T> arguments) {
+    return dispatch(matrix_.layout().format, settings().checking, [&]<Format F, bool Checked> {
+      return matrix_.crew().run(Product<T, F, Checked>{arguments});
+    });
+  }
+
+  Report scrub() {
+    Finding finding = matrix_.scrub();
+    auto weights = allocate<double>(matrix_.context(), matrix_.layout().rows);
+    if (matrix_.weigh(weights.data()) != matrix_.crew().fetch(matrix_.encoded().digest)) {
+      if (!finding) finding = digest_finding(matrix_.encoded());
+      finding.action = Action::gave_up;
+    }
+    if (!finding) return {.status = Status::clean};
+    settings().announce("scrub", finding);
+    return {.status = finding.action == Action::gave_up ? Status::failed : Status::corrected,
+            .faults_detected = 1};
+  }
+
+ private:
+  ProductArguments<T> prepare(T alpha, Input x, T beta, Output y) {
+    require_vector(matrix_.crew().runtime(), "x", x, matrix_.layout().cols);
+    require_vector(matrix_.crew().runtime(), "y", y, matrix_.layout().rows);
+    if (overlap(x, y)) throw InvalidArgument{"y", "overlaps x"};
+    require_apart("y", y);
+    if (beta != 0 && settings().checking && old_y_.size() != y.size())
+      old_y_ = allocate<T>(matrix_.context(), y.size());
+    return {.a = matrix_.encoded(),
+            .alpha = alpha,
+            .x = x.data(),
+            .beta = beta,
+            .y = y.data(),
+            .old_y = old_y_.data(),
+            .max_retries = settings().max_retries,
+            .strikes = rehearsal_.begin(matrix_.context(), false, [&] { return product_targets(matrix_); })};
+  }
+
+  StoredMatrix<B, T> matrix_;
+  Buffer<T, typename B::Space> old_y_;
+  Buffer<VerdictLog, typename B::Space> log_;
+  VerdictLog::Counts read_;
+  Rehearsal<B> rehearsal_;
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,209 @@
+#pragma once
+
+// The programs that run between the iterations of PCG.
+
+#include <cmath>
+#include <cstdint>
+
+#include <checkmat/ops/detail/audit.hpp>
+#include <checkmat/solvers/detail/pcg_data.hpp>
+
+namespace checkmat::detail {
+
+/// Takes the first digests and the size of b. For b = 0 it sets x = 0, the exact answer.
+template <Real T>
+struct PcgStart {
+  struct Result {
+    Digest b = 0;
+    Digest x = 0;
+    std::uint64_t largest_b = 0;  ///< the bits of a double
+
+    CHECKMAT_SHARED void merge(const Result& other) {
+      b += other.b;
+      x += other.x;
+      largest_b = greatest(largest_b, other.largest_b);
+    }
+  };
+
+  PcgData<T> d;
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const {
+    Result result;
+    team.for_each(d.size(), [&](Size i) {
+      const Key key{i};
+      result.merge({key.of(d.b[i]), key.of(d.x[i]), to_bits(std::fabs(static_cast<double>(d.b[i])))});
+      d.r[i] = d.p[i] = 0;
+    });
+    result = team.reduce(result);
+    if (result.largest_b == 0) {
+      team.for_each(d.size(), [&](Size i) { d.x[i] = 0; });
+      result.x = 0;
+    }
+    return result;
+  }
+};
+
+/// The sums over the true residual t = b − A·x.
+struct ResidualNorms {
+  Dot<true> residual;  ///< scale²·tᵀt
+  Dot<true> b;         ///< scale²·bᵀb
+  double drift = 0;    ///< scale²·‖t − r‖²
+  Digest b_digest = 0;
+  Digest x_digest = 0;
+  Digest r_digest = 0;
+  Ledger<true> ledger;  ///< its balance is the digest of t, where that is stored
+
+  CHECKMAT_SHARED void merge(const ResidualNorms& other) {
+    residual.merge(other.residual);
+    b.merge(other.b);
+    drift += other.drift;
+    b_digest += other.b_digest;
+    x_digest += other.x_digest;
+    r_digest += other.r_digest;
+    ledger.merge(other.ledger);
+  }
+};
+
+struct ResidualResult {
+  ResidualNorms norms;
+  AuditResult audit;
+  double chain = 0;
+};
+
+/// Measures the true residual, given q = A·x from a checked product. `Accurate` forms A·x again in twice the
+/// precision of a double, judges q by it, and leaves t in q.
+template <Real T, bool Accurate>
+struct PcgResidual {
+  using Result = ResidualResult;
+
+  PcgData<T> d;
+  bool audit = true;  ///< false if q holds no product
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const {
+    struct Loaded {
+      T b, x, r, q;
+    };
+    Result result;
+    team.stream(
+        d.size(), result.norms,
+        [&](Index i) { return Loaded{d.b[i], d.x[i], d.r[i], audit ? d.q[i] : T{0}}; },
+        [&](ResidualNorms& norms, Index i, const Loaded& at) {
+          const Key key{i};
+          const double b = at.b;
+          double product = at.q;
+          double t = b - product;
+          if constexpr (Accurate) {
+            const AccurateRow exact = accurate_row(d.a.layout, i, d.x);
+            if (audit) result.audit.judge(i, at.q, exact);
+            product = exact.sum.value();
+            CompensatedSum negated = exact.sum;
+            negated.add(-1, b);
+            t = -negated.value();
+            d.q[i] = static_cast<T>(t);
+            norms.ledger.expect(key.of(static_cast<T>(t)));
+          }
+          norms.ledger.require(combination_holds(t, 1.0, b, -1.0, product));
+          const double drift = d.scale * t - d.scaled(at.r);
+          norms.residual.add(d.scale * t, d.scale * t);
+          norms.b.add(d.scaled(at.b), d.scaled(at.b));
+          norms.drift += drift * drift;
+          norms.b_digest += key.of(at.b);
+          norms.x_digest += key.of(at.x);
+          norms.r_digest += key.of(at.r);
+        });
+    result.norms = team.reduce(result.norms);
+    result.norms.residual.value =
+        hit_scalar(d.strikes, PcgScalar::true_residual, result.norms.residual.value);
+    if constexpr (Accurate) result.audit = team.reduce(result.audit);
+    result.chain = team.longest_chain(d.size());
+    return result;
+  }
+};
+
+/// Starts the recurrence from the true residual in q: r = q and p = M⁻¹r.
+template <Real T>
+struct PcgRestart {
+  struct Sums {
+    VectorDigests digests;
+    Dot<true> rho;
+    Ledger<true> ledger;
+
+    CHECKMAT_SHARED void merge(const Sums& other) {
+      digests.merge(other.digests);
+      rho.merge(other.rho);
+      ledger.merge(other.ledger);
+    }
+  };
+
+  struct Result {
+    Sums sums;
+    Evidence evidence = Evidence::none;
+  };
+
+  PcgData<T> d;
+  Digest q_digest;
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const {
+    struct Loaded {
+      T r, inverse;
+    };
+    Sums sums;
+    if (team.leader()) sums.ledger.expect(q_digest + d.inverse.digest);
+    team.stream(
+        d.size(), sums, [&](Index i) { return Loaded{d.q[i], d.inverse[i]}; },
+        [&](Sums& tally, Index i, const Loaded& at) {
+          const Key key{i};
+          const T p = d.strikes.hit(Hook::direction, i, at.inverse * at.r);
+          d.r[i] = at.r;
+          d.p[i] = p;
+          tally.digests.add(key, T{0}, at.r, p);
+          tally.rho.add(d.scaled(at.r), p);
+          tally.ledger.read(key.of(at.r) + d.inverse.share(key, at.inverse));
+          tally.ledger.require(combination_holds(p, at.inverse, at.r, T{0}, T{0}));
+        });
+    sums = team.reduce(sums);
+    const Evidence evidence = evidence_of(sums.ledger);
+    return {sums, evidence == Evidence::none && !sums.rho.holds(team.longest_chain(d.size()))
+                      ? Evidence::inner_product
+                      : evidence};
+  }
+};
+
+/// x, r and p somewhere.
+template <Real T>
+struct VectorSet {
+  T* x;
+  T* r;
+  T* p;
+};
+
+/// Copies the vectors to a snapshot or from one, and returns the digests of what it read.
+template <Real T>
+struct PcgCopy {
+  using Result = VectorDigests;
+
+  Index size;
+  VectorSet<T> from;
+  VectorSet<T> to;
+  Parity seal;  ///< over `to`, if that is a snapshot
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const {
+    struct Loaded {
+      T x, r, p;
+    };
+    VectorDigests digests;
+    team.stream(
+        size, digests, [&](Index i) { return Loaded{from.x[i], from.r[i], from.p[i]}; },
+        [&](VectorDigests& tally, Index i, const Loaded& at) {
+          to.x[i] = at.x;
+          to.r[i] = at.r;
+          to.p[i] = at.p;
+          tally.add(Key{i}, at.x, at.r, at.p);
+        });
+    digests = team.reduce(digests);
+    seal.seal(team);
+    return digests;
+  }
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,252 @@
+#pragma once
+
+// Many iterations of PCG in one kernel. An iteration is three fused passes:
+//
+//   pass              reads         writes   checks
+//   q = A·p, pᵀq      A, p, c       q        checksum, digest of A
+//   r −= α·q, ρ, rᵀr  r, q, M⁻¹     r        the update's identity
+//   x += α·p,         x, p, r, M⁻¹  x, p     both identities
+//   p = M⁻¹r + β·p
+//
+// Each read of a vector is also entered in a ledger against its last write, and each inner product has a
+// shadow. Of all this only c costs memory traffic: 13 vectors an iteration instead of 12.
+
+#include <cstdint>
+
+#include <checkmat/ops/detail/product.hpp>
+#include <checkmat/solvers/detail/pcg_data.hpp>
+
+namespace checkmat::detail {
+
+/// Why the iterations ended.
+enum class Stop : std::uint8_t {
+  limit,
+  goal,                       ///< the recurrence's residual is small enough
+  indefinite_matrix,          ///< pᵀAp ≤ 0
+  indefinite_preconditioner,  ///< rᵀM⁻¹r ≤ 0
+  overflow,
+  suspicion,  ///< q = A·p needs an audit; nothing else has been touched
+  fault,
+};
+
+struct IterationsResult {
+  Stop stop = Stop::limit;
+  Evidence evidence = Evidence::none;
+  Size done = 0;
+  PcgScalars scalars{};
+  Digest product = 0;  ///< of q, after a suspicion
+};
+
+/// Why PCG cannot go on from ρ, or Stop::limit if it can.
+CHECKMAT_SHARED Stop stop_for_rho(double rho) {
+  if (!is_finite(rho)) return Stop::overflow;
+  return rho > 0 ? Stop::limit : Stop::indefinite_preconditioner;
+}
+
+template <Real T>
+struct IterationsArguments {
+  PcgData<T> data;
+  PcgScalars start;
+  Size limit = 0;
+  double goal_squared = 0;
+  bool audited = false;  ///< the first product passes if it is, bit for bit, the one with the digest below
+  Digest audited_product = 0;
+  double* history = nullptr;  ///< receives residual_squared after each iteration, unless null
+};
+
+template <Real T, Format F, bool Checked>
+struct PcgIterations : IterationsArguments<T> {
+  using Result = IterationsResult;
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const {
+    const Strikes& strikes = this->data.strikes;
+    const double chain = team.longest_chain(Size{this->data.size()} << this->data.a.layout.lane_bits);
+    // Each thread keeps the digests of what it wrote. Only their sum counts, so the leader starts with all of
+    // it.
+    Books books{.written = team.leader() ? this->start.digests : VectorDigests{}};
+    Dot<Checked> rho = narrow(this->start.rho);
+    Result result{.scalars = this->start};
+    const auto fault = [&](Evidence evidence) {
+      return Result{.stop = Stop::fault, .evidence = evidence, .done = result.done};
+    };
+
+    while (result.done < this->limit && result.stop == Stop::limit) {
+      strikes.begin_step(team, result.done);
+
+      ProductSums product = team.reduce(multiply(team, books));
+      product.curvature.value = hit_scalar(strikes, PcgScalar::curvature, product.curvature.value);
+      if constexpr (Checked) {
+        if (evidence_of(product.ledger) != Evidence::none) return fault(evidence_of(product.ledger));
+        if (product.checksum.matrix != *this->data.a.digest)
+          return fault(digest_finding(this->data.a).evidence);
+        if (!product.curvature.holds(chain)) return fault(Evidence::inner_product);
+        if (!checksum_passes(team, this->data.a, strikes, product.checksum)) {
+          result.product = team.reduce(Ledger<true>{books.q}).balance;
+          if (!this->audited || result.done > 0 || result.product != this->audited_product)
+            result.stop = Stop::suspicion;
+        }
+      }
+      const double curvature = product.curvature.value;
+      if (result.stop == Stop::limit && !is_finite(curvature)) result.stop = Stop::overflow;
+      if (result.stop == Stop::limit && curvature <= 0) result.stop = Stop::indefinite_matrix;
+      if (result.stop != Stop::limit) break;
+
+      rho.value = hit_scalar(strikes, PcgScalar::carried_rho, rho.value);
+      const T alpha = hit_scalar(strikes, PcgScalar::alpha, static_cast<T>(rho.value / curvature));
+      books.open.require(rho.holds(chain) && quotient_holds(alpha, rho.value, curvature));
+
+      ResidualSums next = team.reduce(update_residual(team, books, alpha));
+      next.rho.value = hit_scalar(strikes, PcgScalar::rho, next.rho.value);
+      next.squared.value = hit_scalar(strikes, PcgScalar::residual_squared, next.squared.value);
+      if (evidence_of(next.ledger) != Evidence::none) return fault(evidence_of(next.ledger));
+      if (!next.rho.holds(chain) || !next.squared.holds(chain)) return fault(Evidence::inner_product);
+
+      const T beta = hit_scalar(strikes, PcgScalar::beta, static_cast<T>(next.rho.value / rho.value));
+      books.open.require(quotient_holds(beta, next.rho.value, rho.value));
+      rho = next.rho;
+      result.scalars.residual_squared = next.squared.value;
+      if (this->history != nullptr && team.leader()) this->history[result.done] = next.squared.value;
+      result.stop = next.squared.value <= this->goal_squared ? Stop::goal : stop_for_rho(rho.value);
+
+      update_solution(team, books, alpha, beta);
+      team.sync();
+      ++result.done;
+    }
+
+    result.scalars.rho = widen(rho);
+    if constexpr (Checked) {
+      books = team.reduce(books);
+      if (evidence_of(books.open) != Evidence::none) return fault(evidence_of(books.open));
+      result.scalars.digests = books.written;
+    }
+    return result;
+  }
+
+ private:
+  /// One thread's part of the ledger.
+  struct Books {
+    VectorDigests written;
+    Digest q = 0;
+    Ledger<Checked> open{};  ///< entries that ride in the next reduction
+
+    CHECKMAT_SHARED void merge(const Books& other) {
+      written.merge(other.written);
+      open.merge(other.open);
+    }
+
+    CHECKMAT_SHARED Ledger<Checked> hand_over() {
+      const Ledger<Checked> entries = open;
+      open = {};
+      return entries;
+    }
+  };
+
+  struct ProductSums {
+    Checksum<Checked> checksum{};
+    Dot<Checked> curvature{};
+    Ledger<Checked> ledger{};
+
+    CHECKMAT_SHARED void merge(const ProductSums& other) {
+      checksum.merge(other.checksum);
+      curvature.merge(other.curvature);
+      ledger.merge(other.ledger);
+    }
+  };
+
+  struct ResidualSums {
+    Dot<Checked> rho{};
+    Dot<Checked> squared{};
+    Ledger<Checked> ledger{};
+
+    CHECKMAT_SHARED void merge(const ResidualSums& other) {
+      rho.merge(other.rho);
+      squared.merge(other.squared);
+      ledger.merge(other.ledger);
+    }
+  };
+
+  CHECKMAT_SHARED static Dot<Checked> narrow(const Dot<true>& dot) {
+    if constexpr (Checked) {
+      return dot;
+    } else {
+      return {dot.value};
+    }
+  }
+
+  CHECKMAT_SHARED static Dot<true> widen(const Dot<Checked>& dot) {
+    if constexpr (Checked) {
+      return dot;
+    } else {
+      return {dot.value, 3 * dot.value, std::fabs(dot.value)};
+    }
+  }
+
+  /// q = A·p and pᵀq.
+  CHECKMAT_SHARED ProductSums multiply(Team auto& team, Books& books) const {
+    const PcgData<T>& d = this->data;
+    ProductSums sums{.ledger = books.hand_over()};
+    sums.ledger.expect(books.written.p);
+    books.q = 0;
+    checksummed_sweep<F, Checked>(
+        team, d.a, d.p, d.strikes, sums, [&](Index i) { return d.p[i]; },
+        [&](ProductSums& tally, Index i, T q, T p) {
+          const Key key{i};
+          tally.curvature.add(p, d.scaled(q));
+          tally.ledger.read(key.of(p));
+          books.q += key.of(q);
+          d.q[i] = d.strikes.hit(Hook::output, i, q);
+        });
+    return sums;
+  }
+
+  /// r −= α·q, with rᵀM⁻¹r and rᵀr.
+  CHECKMAT_SHARED ResidualSums update_residual(Team auto& team, Books& books, T alpha) const {
+    struct Loaded {
+      T r, q, inverse;
+    };
+    const PcgData<T>& d = this->data;
+    ResidualSums sums{.ledger = books.hand_over()};
+    sums.ledger.expect(books.written.r + books.q + (team.leader() ? d.inverse.digest : 0));
+    books.written.r = 0;
+    team.stream(
+        d.size(), sums, [&](Index i) { return Loaded{d.r[i], d.q[i], d.inverse[i]}; },
+        [&](ResidualSums& tally, Index i, const Loaded& old) {
+          const Key key{i};
+          const T r = d.strikes.hit(Hook::residual, i, multiply_add(-alpha, old.q, old.r));
+          d.r[i] = r;
+          tally.rho.add(d.scaled(r), static_cast<double>(old.inverse) * static_cast<double>(r));
+          tally.squared.add(d.scaled(r), d.scaled(r));
+          tally.ledger.read(key.of(old.r) + key.of(old.q) + d.inverse.share(key, old.inverse));
+          tally.ledger.require(combination_holds(r, -alpha, old.q, T{1}, old.r));
+          books.written.r += key.of(r);
+        });
+    return sums;
+  }
+
+  /// x += α·p and p = M⁻¹r + β·p. Nothing is reduced, so the entries stay open.
+  CHECKMAT_SHARED void update_solution(Team auto& team, Books& books, T alpha, T beta) const {
+    struct Loaded {
+      T x, r, p, inverse;
+    };
+    const PcgData<T>& d = this->data;
+    books.open.expect(books.written.x + books.written.r + books.written.p +
+                      (team.leader() ? d.inverse.digest : 0));
+    books.written.x = books.written.p = 0;
+    team.stream(
+        d.size(), books.open, [&](Index i) { return Loaded{d.x[i], d.r[i], d.p[i], d.inverse[i]}; },
+        [&](Ledger<Checked>& ledger, Index i, const Loaded& old) {
+          const Key key{i};
+          const T x = d.strikes.hit(Hook::solution, i, multiply_add(alpha, old.p, old.x));
+          const T p = d.strikes.hit(Hook::direction, i, multiply_add(old.inverse, old.r, beta * old.p));
+          d.x[i] = x;
+          d.p[i] = p;
+          ledger.read(key.of(old.x) + key.of(old.r) + key.of(old.p) + d.inverse.share(key, old.inverse));
+          ledger.require(combination_holds(x, alpha, old.p, T{1}, old.x));
+          ledger.require(combination_holds(p, old.inverse, old.r, beta, old.p));
+          books.written.x += key.of(x);
+          books.written.p += key.of(p);
+        });
+  }
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,196 @@
+#pragma once
+
+// The control flow of PCG: iterate, verify, save; on a fault, roll back.
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <checkmat/core/report.hpp>
+#include <checkmat/solvers/detail/pcg_steps.hpp>
+#include <checkmat/solvers/pcg_options.hpp>
+
+namespace checkmat::detail {
+
+template <class S>
+concept IterationSteps =
+    requires(S steps, PcgState state, std::vector<double> history, Finding fault, Size n) {
+      { steps.iterate(state, n, history) } -> std::same_as<Finding>;
+      { steps.measure(state, true) } -> std::same_as<Finding>;
+      { steps.restart(state) } -> std::same_as<Finding>;
+      { steps.save(state) } -> std::same_as<Finding>;
+      steps.scrub(fault, n);
+      { steps.restore(state) } -> std::same_as<bool>;
+    };
+
+/// One solve. `options` has its defaults filled in.
+template <IterationSteps Steps>
+class PcgSolve {
+ public:
+  PcgSolve(Steps& steps, const PcgOptions& options, const PcgState& start)
+      : steps_{steps},
+        options_{options},
+        limit_{options.max_iterations.value_or(0)},
+        state_{start},
+        snapshot_{start} {}
+
+  SolveReport run() {
+    if (const Finding fault = steps_.save(state_)) return give_up(fault);
+    while (true) {
+      if (Finding fault = advance()) {
+        if (!roll_back(fault)) return give_up(fault);
+      } else if (outcome_) {
+        return finish();
+      } else {
+        snapshot_ = state_;
+        earliest_fault_ = no_row;
+        tell_progress();
+      }
+    }
+  }
+
+ private:
+  /// From one verified state to the next, or to an outcome.
+  Finding advance() {
+    const bool fresh = state_.convergence.fresh();
+    if (!fresh && state_.iteration < limit_) {
+      if (const Finding fault = steps_.iterate(state_, next_check(), report_.history)) return fault;
+    }
+
+    bool decide = fresh || state_.stop != Stop::limit || state_.iteration >= limit_;
+    if (!decide && steps_.settings().checking) {
+      if (const Finding fault = steps_.measure(state_, false)) return fault;
+      // The extra checks of a replay decide nothing, so that a repaired solve takes the path of a clean one.
+      decide =
+          state_.iteration % options_.check_interval == 0 && state_.convergence.decision_due(state_.residual);
+    } else if (!decide) {
+      state_.residual.norm = std::sqrt(state_.scalars.residual_squared);
+    }
+
+    if (decide) {
+      if (const Finding fault = steps_.measure(state_, true)) return fault;
+      if (fresh && options_.record_history) report_.history = {state_.residual.norm / steps_.scale()};
+      const Convergence::Advice advice = state_.convergence.advise(state_.residual);
+      if (conclude(advice)) return {};
+      state_.stop = Stop::limit;
+      if (advice == Convergence::Advice::restart) {
+        if (const Finding fault = steps_.restart(state_)) return fault;
+        if (conclude(Convergence::Advice::go_on)) return {};
+      }
+    }
+    return steps_.save(state_);
+  }
+
+  /// A replay stops to save just before the fault, so that faults in quick succession still let the solve
+  /// move on.
+  [[nodiscard]] Size next_check() const {
+    const Size scheduled = (state_.iteration / options_.check_interval + 1) * options_.check_interval;
+    return least(least(scheduled, limit_), greatest(earliest_fault_, state_.iteration + 1));
+  }
+
+  /// Goes back to the snapshot, unless the retries are spent. A fault earlier than the last shortens the
+  /// replay and starts the count afresh; that can happen at most once for each iteration of the interval.
+  bool roll_back(Finding& fault) {
+    const bool again = state_.iteration >= earliest_fault_;
+    retries_ = again ? retries_ + 1 : 1;
+    earliest_fault_ = least(earliest_fault_, state_.iteration);
+    steps_.scrub(fault, state_.iteration);
+    fault.persistent = again;
+    if (retries_ > steps_.settings().max_retries) return false;
+
+    fault.action = Action::rolled_back;
+    steps_.log().add(fault, state_.iteration);
+    if (!steps_.restore(snapshot_)) {
+      fault = {.evidence = Evidence::stored_data, .site = Site::snapshot};
+      return false;
+    }
+    report_.repeated_iterations += state_.iteration - snapshot_.iteration;
+    state_ = snapshot_;
+    if (std::ssize(report_.history) > state_.iteration)
+      report_.history.resize(static_cast<std::size_t>(state_.iteration) + 1);
+    return true;
+  }
+
+  /// Sets the outcome, if the mathematics has one.
+  bool conclude(Convergence::Advice advice) {
+    const auto end = [&](Outcome outcome, std::string message) {
+      outcome_ = outcome;
+      report_.message = std::move(message);
+      return true;
+    };
+    const std::string when = " in iteration " + std::to_string(state_.iteration + 1);
+    finite_ = std::isfinite(state_.residual.norm) && std::isfinite(state_.residual.b_norm);
+    if (finite_ && advice == Convergence::Advice::converged) return end(Outcome::converged, "");
+    if (!finite_ || state_.stop == Stop::overflow) {
+      finite_ = false;
+      return end(Outcome::breakdown,
+                 state_.iteration == 0
+                     ? "the matrix, b or the initial guess holds NaN or Inf, or they overflow"
+                     : "the numbers overflow" + when);
+    }
+    if (const Size row = steps_.nonpositive_row(); row != no_row) {
+      return end(Outcome::not_positive_definite,
+                 "the diagonal of row " + std::to_string(row) + ", counting from 0, is not positive");
+    }
+    if (state_.stop == Stop::indefinite_matrix)
+      return end(Outcome::not_positive_definite, "p'Ap is not positive" + when);
+    if (state_.stop == Stop::indefinite_preconditioner)
+      return end(Outcome::breakdown, "the preconditioner is not positive definite, as found" + when);
+    if (state_.iteration >= limit_)
+      return end(Outcome::max_iterations,
+                 stopped_ ? "the progress callback stopped the solve" : "the iteration limit was reached");
+    if (advice == Convergence::Advice::stagnated)
+      return end(Outcome::stagnated, "rounding keeps the true residual above the tolerance");
+    return false;
+  }
+
+  [[nodiscard]] Progress progress() const {
+    const Residual& residual = state_.residual;
+    return {state_.iteration, residual.norm / steps_.scale(),
+            residual.norm == 0 ? 0 : residual.norm / residual.b_norm};
+  }
+
+  void tell_progress() {
+    if (!options_.on_progress || options_.on_progress(progress())) return;
+    stopped_ = true;
+    limit_ = state_.iteration;
+  }
+
+  SolveReport finish() {
+    static_cast<Report&>(report_) = steps_.log().report();
+    if (!finite_ || !steps_.settings().checking) report_.status = Status::unchecked;
+    report_.outcome = outcome_.value_or(Outcome::max_iterations);
+    report_.iterations = state_.iteration;
+    report_.residual_norm = progress().residual_norm;
+    report_.relative_residual = progress().relative_residual;
+    return std::move(report_);
+  }
+
+  SolveReport give_up(Finding fault) {
+    fault.action = Action::gave_up;
+    steps_.log().add(fault, state_.iteration);
+    report_.message = "a fault could not be repaired: " + describe(fault);
+    state_.residual.norm = std::numeric_limits<double>::quiet_NaN();
+    SolveReport report = finish();
+    report.status = Status::failed;
+    return report;
+  }
+
+  Steps& steps_;
+  const PcgOptions& options_;
+  Size limit_;
+  PcgState state_;
+  PcgState snapshot_;
+  Size earliest_fault_ = no_row;  ///< the iteration, since the last snapshot
+  int retries_ = 0;
+  bool finite_ = true;
+  bool stopped_ = false;
+  std::optional<Outcome> outcome_;
+  SolveReport report_;
+};
+
+}  // namespace checkmat::detail

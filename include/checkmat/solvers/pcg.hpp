@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include <checkmat/ops/sparse_operator.hpp>
+#include <checkmat/solvers/detail/pcg_solve.hpp>
+#include <checkmat/solvers/detail/symmetry.hpp>
+#include <checkmat/solvers/jacobi.hpp>
+#include <checkmat/solvers/pcg_options.hpp>
+
+namespace checkmat {
+
+/// What Pcg can solve with.
+template <class Op>
+concept LinearOperator = std::same_as<Op, SparseOperator<typename Op::Context, typename Op::Value>>;
+
+template <class M, class Op>
+concept PreconditionerFor =
+    std::same_as<M, NoPreconditioner> || std::same_as<M, Jacobi<typename Op::Context, typename Op::Value>>;
+
+/// Preconditioned conjugate gradients for a symmetric positive definite matrix, checked and repaired.
+///
+/// Every iteration checks its product, its vectors, its scalars and the preconditioner
+/// (detail/pcg_iterations.hpp). Every `check_interval` iterations the true residual is recomputed and a
+/// snapshot is taken; a fault rolls back to the last one (detail/pcg_solve.hpp).
+template <LinearOperator Op, PreconditionerFor<Op> M>
+class Pcg {
+ public:
+  using Value = typename Op::Value;
+  using Space = typename Op::Space;
+
+  /// Blocks, and allocates nine vectors. The solver shares the operator's plan and keeps it alive.
+  /// Throws InvalidArgument for a bad option, or a matrix that is not square and symmetric.
+  Pcg(const Op& matrix, const M& preconditioner, PcgOptions options = {})
+      : options_{complete(std::move(options), matrix.rows())},
+        steps_{detail::Access::state(matrix), diagonal_of(matrix, preconditioner),
+               options_.record_history ? options_.check_interval : 0} {
+    require_symmetric();
+  }
+
+  /// Solves A·x = b, from the guess in x. Blocks, and allocates nothing on the device unless the values of
+  /// the matrix were updated. x and b must not overlap. Unless the status is `failed`, x is the last iterate.
+  SolveReport solve(VectorView<const Value, Space> b, VectorView<Value, Space> x) {
+    auto& matrix = steps_.plan().matrix();
+    detail::require_vector(matrix.crew().runtime(), "b", b, matrix.layout().rows);
+    detail::require_vector(matrix.crew().runtime(), "x", x, matrix.layout().rows);
+    if (detail::overlap(x, b)) throw InvalidArgument{"x", "overlaps b"};
+    steps_.plan().require_apart("x", x);
+    if (symmetric_revision_ != matrix.revision()) require_symmetric();
+
+    detail::PcgState start;
+    start.scalars = steps_.begin(b.data(), x.data());
+    start.convergence = {options_.rtol.value_or(0), options_.atol * steps_.scale(),
+                         detail::unit_roundoff<Value>};
+    SolveReport report = detail::PcgSolve{steps_, options_, start}.run();
+    steps_.end();
+    return report;
+  }
+
+  /// The options, with their defaults filled in.
+  [[nodiscard]] const PcgOptions& options() const { return options_; }
+
+  /// What the solver and its preconditioner hold, beside the operator's own workspace.
+  [[nodiscard]] std::size_t workspace_bytes() const { return steps_.workspace_bytes(); }
+
+ private:
+  using Context = typename Op::Context;
+
+  static PcgOptions complete(PcgOptions options, Size n) {
+    const double rtol = options.rtol.value_or(sizeof(Value) == 8 ? 1e-8 : 1e-5);
+    const Size limit = options.max_iterations.value_or(detail::greatest<Size>(1000, 10 * n));
+    if (!(rtol >= 0) || !std::isfinite(rtol))
+      throw InvalidArgument{"rtol", "must be finite and not negative"};
+    if (!(options.atol >= 0) || !std::isfinite(options.atol))
+      throw InvalidArgument{"atol", "must be finite and not negative"};
+    if (limit < 0) throw InvalidArgument{"max_iterations", "must not be negative"};
+    if (options.check_interval < 1 || options.check_interval > 10000) {
+      throw InvalidArgument{"check_interval",
+                            std::to_string(options.check_interval) + " is not in 1 to 10000"};
+    }
+    options.rtol = rtol;
+    options.max_iterations = limit;
+    return options;
+  }
+
+  static std::shared_ptr<detail::Diagonal<Context, Value>> diagonal_of(const Op& matrix,
+                                                                       const M& preconditioner) {
+    detail::require_square(*detail::Access::state(matrix));
+    if constexpr (std::same_as<M, NoPreconditioner>) {
+      return nullptr;
+    } else {
+      const auto& diagonal = detail::Access::state(preconditioner);
+      if (diagonal->plan() != detail::Access::state(matrix).get())
+        throw InvalidArgument{"preconditioner", "was made from another operator"};
+      return diagonal;
+    }
+  }
+
+  void require_symmetric() {
+    detail::require_symmetric(steps_.plan().matrix());
+    symmetric_revision_ = steps_.plan().matrix().revision();
+  }
+
+  PcgOptions options_;
+  detail::PcgSteps<Context, Value> steps_;
+  Size symmetric_revision_ = 0;
+};
+
+}  // namespace checkmat

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include <checkmat/core/team.hpp>
+
+#include "backend/cpu_sweep.hpp"
+
+namespace checkmat::detail {
+
+/// The Team of one OpenMP parallel region. Each thread takes one contiguous part of a loop.
+class CpuTeam {
+ public:
+  CpuTeam(int rank, int size, std::byte* tallies) : rank_{rank}, size_{size}, tallies_{tallies} {}
+
+  [[nodiscard]] bool leader() const { return rank_ == 0; }
+
+  void sync() const {
+    if (size_ == 1) return;
+#pragma omp barrier
+  }
+
+  [[nodiscard]] double longest_chain(Size n) const {
+    return static_cast<double>(least(n, block) + n / block + size_ + 2);
+  }
+
+  template <Tally T>
+  T reduce(const T& mine) {
+    static_assert(sizeof(T) <= max_tally_bytes);
+    if (size_ == 1) return mine;
+    second_set_ = !second_set_;
+    std::byte* set = tallies_ + (second_set_ ? size_ * max_tally_bytes : 0);
+    std::memcpy(set + rank_ * max_tally_bytes, &mine, sizeof(T));
+    sync();
+    T total;
+    for (Size k = 0; k < size_; ++k) {
+      T part;
+      std::memcpy(&part, set + k * max_tally_bytes, sizeof(T));
+      total.merge(part);
+    }
+    return total;
+  }
+
+  void for_each(Size n, std::invocable<Size> auto&& body) const {
+    for (Size i = n * rank_ / size_, end = n * (rank_ + 1) / size_; i < end; ++i) body(i);
+  }
+
+  template <Tally Sums, std::invocable<Index> Load,
+            std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
+  void stream(Index n, Sums& tally, Load&& load, Apply&& apply) const {
+    in_blocks(n, block, tally,
+              [&](Sums& part, Size i) { apply(part, static_cast<Index>(i), load(static_cast<Index>(i))); });
+  }
+
+  template <Format F, bool Checked, Real T, Tally Sums, std::invocable<Index> Load,
+            std::invocable<Sums&, Index, RowSums<T>, std::invoke_result_t<Load, Index>> Finish>
+  Digest sweep(const SparseLayout<T>& a, const T* x, Sums& tally, Load&& load, Finish&& finish) const {
+    CpuSweep<T, Checked> kernel{a, x};
+    if constexpr (F == Format::csr) {
+      stream(a.rows, tally, load, [&](Sums& part, Index row, const auto& loaded) {
+        finish(part, row, kernel.csr_row(row), loaded);
+      });
+    } else {
+      in_blocks(a.slices(), block / slice_lanes, tally, [&](Sums& part, Size slice) {
+        const auto sums = kernel.hyb_slice(slice);
+        const Size first = slice * slice_lanes;
+        for (auto row = static_cast<Index>(first); row < least<Size>(first + slice_lanes, a.rows); ++row) {
+          finish(part, row, sums[static_cast<std::size_t>(row - first)], load(row));
+        }
+      });
+    }
+    return kernel.digest();
+  }
+
+  void atomic_add(std::uint64_t* address, std::uint64_t value) const {
+    if (size_ == 1) {
+      *address += value;
+    } else {
+      std::atomic_ref{*address}.fetch_add(value, std::memory_order_relaxed);
+    }
+  }
+
+  static void atomic_max(std::uint64_t* address, std::uint64_t value) {
+    const std::atomic_ref word{*address};
+    for (auto seen = word.load(std::memory_order_relaxed); seen < value;) {
+      if (word.compare_exchange_weak(seen, value, std::memory_order_relaxed)) return;
+    }
+  }
+
+ private:
+  /// Terms are summed in blocks of this many, which keeps the rounding of a long sum small.
+  static constexpr Size block = 1024;
+
+  template <Tally Sums>
+  void in_blocks(Size n, Size length, Sums& tally, std::invocable<Sums&, Size> auto&& body) const {
+    for (Size first = n * rank_ / size_, end = n * (rank_ + 1) / size_; first < end; first += length) {
+      Sums part;
+      for (Size i = first; i < least(first + length, end); ++i) body(part, i);
+      tally.merge(part);
+    }
+  }
+
+  Size rank_;
+  Size size_;
+  std::byte* tallies_;
+  bool second_set_ = false;
+};
+
+}  // namespace checkmat::detail
