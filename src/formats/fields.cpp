@@ -68,6 +68,10 @@ std::string quote(std::string_view text) {
   return quoted + (text.size() > shown ? "...'" : "'");
 }
 
+void fail_unexpected(std::string_view word, const char* layout, const LineReader& reader) {
+  reader.fail("unexpected " + quote(word) + ": " + layout);
+}
+
 double parse_real(std::string_view word, const LineReader& reader) {
   if (word.empty()) reader.fail("the value is missing");
   const auto value = to_real(word, reader);

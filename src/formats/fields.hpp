@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <checkmat/core/types.hpp>
 
@@ -31,6 +32,8 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 [[nodiscard]] Size parse_integer(std::string_view word, const char* what, Size low, Size high,
                                  const LineReader& reader);
 
+[[noreturn]] void fail_unexpected(std::string_view word, const char* layout, const LineReader& reader);
+
 /// The blank-separated fields of one line, up to a % or # comment. The usual spelling of a number is parsed
 /// here in one pass; parse_integer() and parse_real() take the others, and the errors.
 class Fields {
@@ -51,17 +54,19 @@ class Fields {
     return found;
   }
 
-  Size integer(const char* what, Size low, Size high) {
-    constexpr std::ptrdiff_t safe_digits = 18;
-    const char* const limit = end_ - at_ > safe_digits ? at_ + safe_digits : end_;
-    const char* stop = at_;
-    Size value = 0;
-    for (; stop != limit && is_digit(*stop); ++stop) value = value * 10 + (*stop - '0');
+  [[gnu::always_inline]] Size integer(const char* what, Size low, Size high) {
+    const auto [value, stop] = digits_from(at_);
     if (stop != at_ && value >= low && value <= high && ends_field(stop)) return value;
     return parse_integer(word(), what, low, high, *reader_);
   }
 
-  double real() {
+  [[gnu::always_inline]] double real() {
+    // Whole values make for the shortest lines, where the cost of from_chars shows most.
+    const bool negative = at_ != end_ && *at_ == '-';
+    const char* const start = at_ + (negative ? 1 : 0);
+    if (const auto [whole, stop] = digits_from(start); stop != start && ends_field(stop)) {
+      return negative ? -static_cast<double>(whole) : static_cast<double>(whole);
+    }
     double value = 0;
     const auto [stop, error] = std::from_chars(at_, end_, value);
     if (error == std::errc{} && ends_field(stop)) return value;
@@ -70,10 +75,19 @@ class Fields {
 
   /// Fails if a field is left. `layout` says what the line should hold.
   void expect_done(const char* layout) {
-    if (!done()) reader_->fail("unexpected " + quote(word()) + ": " + layout);
+    if (!done()) fail_unexpected(word(), layout, *reader_);
   }
 
  private:
+  /// The value and end of a run of digits, cut short where a double would stop being exact.
+  [[nodiscard]] std::pair<Size, const char*> digits_from(const char* start) const {
+    constexpr std::ptrdiff_t exact_digits = 15;
+    const char* const limit = end_ - start > exact_digits ? start + exact_digits : end_;
+    Size value = 0;
+    for (; start != limit && is_digit(*start); ++start) value = value * 10 + (*start - '0');
+    return {value, start};
+  }
+
   void skip_blanks() {
     while (at_ != end_ && is_blank(*at_)) ++at_;
   }
@@ -92,7 +106,7 @@ class Fields {
 };
 
 /// The fields of the next line that has any; done() at the end of the file.
-inline Fields next_fields(LineReader& reader) {
+[[gnu::always_inline]] inline Fields next_fields(LineReader& reader) {
   for (std::string_view line; reader.next(line);) {
     if (const Fields fields{line, reader}; !fields.done()) return fields;
   }

@@ -98,7 +98,7 @@ CsrMatrix<double> parse_harwell_boeing(LineReader& reader, Target target) {
       reader.fail("a skew-symmetric matrix cannot have a nonzero on its diagonal");
     }
   }
-  reader.skip_rest();
+  reader.verify_gzip();
   return assembly.finish();
 }
 

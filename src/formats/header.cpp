@@ -30,21 +30,22 @@ void require_plausible(const Header& header, double least_bytes, Target target, 
   const std::string shape = std::to_string(header.rows) + " x " + std::to_string(header.cols);
   const std::string promise =
       "the header promises a " + shape + " matrix with " + std::to_string(header.entries) + " entries";
+  const auto refuse = [&](const std::string& cause) { reader.fail_at(reader.line_number(), cause); };
   if (header.symmetry != Symmetry::general && header.rows != header.cols) {
-    reader.fail("a symmetric or skew-symmetric matrix must be square, but this one is " + shape);
+    refuse("a symmetric or skew-symmetric matrix must be square, but this one is " + shape);
   }
   if (target == Target::vector && header.rows != 1 && header.cols != 1) {
-    reader.fail("a vector must be n x 1 or 1 x n, but this matrix is " + shape);
+    refuse("a vector must be n x 1 or 1 x n, but this matrix is " + shape);
   }
   if (least_bytes > reader.max_bytes()) {
-    reader.fail(promise + ", more than the file can hold: it is truncated, or the header is wrong");
+    refuse(promise + ", more than the file can hold: it is truncated, or the header is wrong");
   }
   const bool sparse = target == Target::sparse || (target == Target::as_stored && !header.array);
   if (const auto shortfall = memory_shortfall(bytes_needed(header, sparse))) {
-    reader.fail(promise + ", which " + *shortfall);
+    refuse(promise + ", which " + *shortfall);
   }
   if (sparse && header.rows > many_rows && header.entries < header.rows / max_rows_per_entry) {
-    reader.fail(promise + ": nearly all of its memory would go to empty rows");
+    refuse(promise + ": nearly all of its memory would go to empty rows");
   }
 }
 

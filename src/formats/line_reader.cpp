@@ -30,7 +30,7 @@ LineReader::LineReader(const std::filesystem::path& path)
       buffer_(chunk_bytes),
       max_bytes_{std::numeric_limits<double>::infinity()} {
   file_.reset(gzopen(path.c_str(), "rbe"));
-  if (!file_) fail("cannot open: " + std::generic_category().message(errno));
+  if (!file_) fail_at(0, "cannot open: " + std::generic_category().message(errno));
   gzbuffer(file_.get(), chunk_bytes / 4);
   refill();
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; unread_.starts_with(mark)) {
@@ -42,26 +42,29 @@ LineReader::LineReader(const std::filesystem::path& path)
   }
 }
 
-void LineReader::fail(const std::string& cause) const { fail_at(line_number_, cause); }
+void LineReader::fail(const std::string& cause) const {
+  verify_gzip();
+  fail_at(line_number_, cause);
+}
 
 void LineReader::fail_at(Size line, const std::string& cause) const { throw FileError{path_, line, cause}; }
 
-void LineReader::skip_rest() {
-  for (std::string_view line; next(line);) {
+void LineReader::verify_gzip() const {
+  if (at_end_ || gzdirect(file_.get()) != 0) return;
+  std::vector<char> unused(chunk_bytes);
+  while (read(unused) == unused.size()) {
   }
 }
 
-void LineReader::read_more() {
-  const auto wanted = static_cast<unsigned>(buffer_.size() - filled_);
-  const int got = gzread(file_.get(), buffer_.data() + filled_, wanted);
+std::size_t LineReader::read(std::span<char> into) const {
+  const int got = gzread(file_.get(), into.data(), static_cast<unsigned>(into.size()));
   const int system_error = errno;
   int error = Z_OK;
   gzerror(file_.get(), &error);
   if (error == Z_ERRNO) fail_at(0, "cannot read: " + std::generic_category().message(system_error));
   if (error == Z_BUF_ERROR) fail_at(0, "the gzip data is truncated");
   if (error != Z_OK || got < 0) fail_at(0, "the gzip data is corrupt");
-  filled_ += static_cast<std::size_t>(got);
-  at_end_ = static_cast<unsigned>(got) < wanted;
+  return static_cast<std::size_t>(got);
 }
 
 bool LineReader::refill() {
@@ -71,7 +74,8 @@ bool LineReader::refill() {
   for (whole_ = 0; whole_ == 0 && !at_end_;) {
     if (filled_ >= max_line_bytes) fail_at(line_number_ + 1, "the line is longer than 64 MiB");
     if (filled_ == buffer_.size()) buffer_.resize(2 * buffer_.size());
-    read_more();
+    filled_ += read(std::span{buffer_}.subspan(filled_));
+    at_end_ = filled_ < buffer_.size();
     if (at_end_ && filled_ > 0 && buffer_[filled_ - 1] != '\n') buffer_[filled_++] = '\n';
     end_lines_at_bare_returns(buffer_.data(), filled_);
     whole_ = std::string_view{buffer_.data(), filled_}.rfind('\n') + 1;

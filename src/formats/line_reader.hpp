@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,16 +38,19 @@ class LineReader {
   /// An upper bound on the length of the text; infinite for a pipe.
   [[nodiscard]] double max_bytes() const { return max_bytes_; }
 
-  /// Throws FileError for the last line read, or for the given one.
+  /// Throws FileError for the last line read. Damaged gzip data unpacks to bad lines long before its checksum
+  /// is reached, so this first reads to the end, and names the damage if there is any.
   [[noreturn]] void fail(const std::string& cause) const;
+
+  /// Throws FileError at once.
   [[noreturn]] void fail_at(Size line, const std::string& cause) const;
 
-  /// Reads to the end, where gzip keeps its checksum.
-  void skip_rest();
+  /// Reads a gzip file to its end, where the checksum is. No more lines may be read afterwards.
+  void verify_gzip() const;
 
  private:
   bool refill();
-  void read_more();
+  std::size_t read(std::span<char> into) const;
 
   std::string path_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;

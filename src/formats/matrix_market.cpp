@@ -78,13 +78,9 @@ void parse_size_line(LineReader& reader, bool one_index, Header& header) {
                                  : "the size line has rows, columns and entries");
 }
 
-Fields next_entry(LineReader& reader, const Header& header, Size so_far) {
-  const Fields fields = next_fields(reader);
-  if (fields.done()) {
-    reader.fail("the file is truncated: it ends after " + std::to_string(so_far) + " of the " +
-                std::to_string(header.entries) + " entries that the header promises");
-  }
-  return fields;
+[[noreturn]] void fail_truncated(const LineReader& reader, const Header& header, Size so_far) {
+  reader.fail("the file is truncated: it ends after " + std::to_string(so_far) + " of the " +
+              std::to_string(header.entries) + " entries that the header promises");
 }
 
 void expect_end(LineReader& reader, const Header& header) {
@@ -96,7 +92,8 @@ void expect_end(LineReader& reader, const Header& header) {
 CsrMatrix<double> parse_coordinates(LineReader& reader, const Header& header, bool one_index) {
   Assembly assembly{header, reader};
   for (Size k = 0; k < header.entries; ++k) {
-    Fields fields = next_entry(reader, header, k);
+    Fields fields = next_fields(reader);
+    if (fields.done()) fail_truncated(reader, header, k);
     const Size row = fields.integer("row index", 1, header.rows);
     const Size column = one_index ? 1 : fields.integer("column index", 1, header.cols);
     const double value = header.pattern ? 1 : fields.real();
@@ -129,7 +126,8 @@ DenseMatrix<double> parse_array(LineReader& reader, const Header& header) {
   std::vector<double> values;
   reserve_large(values, header.entries);
   while (std::ssize(values) < header.entries) {
-    Fields fields = next_entry(reader, header, std::ssize(values));
+    Fields fields = next_fields(reader);
+    if (fields.done()) fail_truncated(reader, header, std::ssize(values));
     values.push_back(fields.real());
     while (is_vector && !fields.done() && std::ssize(values) < header.entries)
       values.push_back(fields.real());
@@ -149,8 +147,8 @@ bool is_matrix_market(std::string_view start) {
   for (; !start.empty(); start.remove_prefix(start.find('\n') + 1)) {
     const std::string_view line = start.substr(0, start.find('\n'));
     if (is_banner(line)) return true;
-    const auto first = std::ranges::find_if_not(line, is_blank);
-    if (first != line.end() && *first != '%' && *first != '#') break;
+    const std::string_view text{std::ranges::find_if_not(line, is_blank), line.end()};
+    if (!text.empty() && !text.starts_with('%') && !text.starts_with('#')) break;
   }
   return false;
 }

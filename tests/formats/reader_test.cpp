@@ -137,6 +137,9 @@ TEST_CASE("damaged gzip data is never read as a matrix") {
     packed[packed.size() - 6] ^= 1;  // in the CRC
     check_refused(packed, " the gzip data is corrupt");
   }
+  std::string packed = gzipped(general("1 1 1\ngarbled") + std::string(1'000'000, '\n'));
+  packed[packed.size() - 6] ^= 1;
+  check_refused(packed, " the gzip data is corrupt");
   CHECK(dense_values(gzipped(array("2 1\n1")) + gzipped("2\n3\n")) == Values{12, 3});
 }
 
