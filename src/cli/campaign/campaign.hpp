@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <checkmat/core/report.hpp>
+
+#include "cli/console.hpp"
+#include "cli/options.hpp"
+
+namespace checkmat::cli {
+
+enum class Verdict : std::uint8_t { masked, corrected, failed, silently_wrong };
+
+/// `usable` is the operation's own claim. `right` comes from the output and the host's reference alone.
+[[nodiscard]] Verdict judge(Status status, bool usable, bool right);
+
+/// What became of an operation in which a fault fired.
+struct Trial {
+  Verdict verdict = Verdict::masked;
+  std::map<std::string, std::string> groups{};  ///< the tables that count it, and its row in each
+  std::map<std::string, double> costs{};        ///< beyond those of a fault-free run
+};
+
+/// Runs one operation under `faults`, and leaves the plan as it found it. Nothing if no fault fired.
+/// `round` counts the earlier trials of this kind, site and persistence.
+using Attempt = std::function<std::optional<Trial>(const FaultPlan& faults, Size round)>;
+
+/// Cycles over every kind × site × persistence that the options allow until enough faults have fired, and
+/// gives the counts. Throws Error if none can fire.
+[[nodiscard]] Json run_trials(const Options& options, std::span<const Site> sites, Console& console,
+                              const Attempt& attempt);
+
+/// Prints the result of run_trials(), and gives its exit code.
+[[nodiscard]] Exit conclude(const Json& summary, Console& console);
+
+/// The smallest sample that at least `share` of them do not exceed. There must be one.
+[[nodiscard]] double quantile(std::vector<double> samples, double share);
+
+}  // namespace checkmat::cli

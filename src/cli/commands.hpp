@@ -1,0 +1,15 @@
+#pragma once
+
+#include "console.hpp"
+#include "options.hpp"
+
+namespace checkmat::cli {
+
+// Each prints its result. Bad input throws.
+[[nodiscard]] Exit info(const Options& options, Console& console);
+[[nodiscard]] Exit solve(const Options& options, Console& console);
+[[nodiscard]] Exit multiply(const Options& options, Console& console);
+[[nodiscard]] Exit spmv_campaign(const Options& options, Console& console);
+[[nodiscard]] Exit pcg_campaign(const Options& options, Console& console);
+
+}  // namespace checkmat::cli

@@ -1,0 +1,236 @@
+#include "options.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <concepts>
+#include <functional>
+#include <iostream>
+#include <limits>
+#include <ranges>
+#include <sstream>
+#include <string_view>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+
+#include <checkmat/version.hpp>
+
+namespace checkmat::cli {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// The whole of `text` as a decimal number. Unlike CLI11's own, it takes no NaN and no "010" for eight.
+template <class T>
+  requires std::integral<T> || std::floating_point<T>
+T number(const std::string& option, std::string_view text, T low, T high = std::numeric_limits<T>::max()) {
+  T value{};
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc{} && stop == text.data() + text.size() && value >= low && value <= high)
+    return value;
+  std::ostringstream cause;
+  cause << '\'' << text << "' is not a " << (std::integral<T> ? "whole" : "finite") << " number from " << low;
+  if (std::integral<T>) cause << " to " << high;
+  throw CLI::ValidationError{option, cause.str()};
+}
+
+std::string joined(const Names& names) {
+  std::string text;
+  for (const std::string& name : names) text.append(text.empty() ? "" : "|").append(name);
+  return text;
+}
+
+std::size_t choose(const std::string& option, const std::string& text, const Names& names) {
+  const auto found = std::ranges::find(names, text);
+  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  throw CLI::ValidationError{option, std::string{"'"} + text + "' is not available: choose " + joined(names)};
+}
+
+Names names_of(const std::ranges::range auto& values) {
+  Names names;
+  for (const auto value : values) names.emplace_back(to_string(value));
+  return names;
+}
+
+/// Declares the options of one command.
+class Declare {
+ public:
+  Declare(CLI::App& parent, const char* name, const char* help, Command command, Options& options)
+      : app_{parent.add_subcommand(name, help)}, options_{&options} {
+    app_->add_flag("--json", options.json, "Print one JSON object on standard output");
+    app_->callback([&options, command] { options.command = command; });
+  }
+
+  Declare& matrix(const char* name, const char* fallback = nullptr) {
+    CLI::Option* option = app_->add_option(
+        name, options_->matrix,
+        "A Matrix Market or Harwell-Boeing file, or poisson2d:N, poisson3d:N, box27:N or box27x3:N");
+    option->type_name("");
+    if (fallback == nullptr) {
+      option->required();
+    } else {
+      option->default_str(fallback);
+      options_->matrix = fallback;
+    }
+    return *this;
+  }
+
+  Declare& file(const std::string& name, std::optional<std::string>& path, const char* help) {
+    text(name, "FILE", help, [&path](const std::string& given) {
+      path = given;
+    })->required(!name.starts_with('-'));
+    return *this;
+  }
+
+  Declare& trials() {
+    bounded("--trials", options_->trials, Size{1}, "Trials in which a fault fires (1000)");
+    return *this;
+  }
+
+  Declare& product() {
+    Options& o = *options_;
+    text("--device", "auto|cpu|cuda[:N]", "Where to run (auto: the first GPU, if any)",
+         [&o](const std::string& given) {
+           o.any_device = given == "auto";
+           if (given.starts_with("cuda:")) {
+             o.gpu = number("--device", given.substr(given.find(':') + 1), 0);
+           } else if (choose("--device", given, {"auto", "cpu", "cuda", "cuda:N"}) == 2) {
+             o.gpu = 0;
+           }
+         });
+    named("--precision", {"f64", "f32"}, "The precision of the matrix and vectors (f64)", o.precision);
+    choice("--format", {"auto", "hyb", "csr"}, "How the matrix is stored (auto)",
+           [&o](std::size_t k) { o.format = std::array{Format::automatic, Format::hyb, Format::csr}.at(k); });
+    app_->add_flag("--no-check", o.no_check, "Turn checking off");
+    return *this;
+  }
+
+  Declare& solver() {
+    Options& o = *options_;
+    choice("--method", {"pcg"}, "Preconditioned conjugate gradients", [](std::size_t) {});
+    named("--precond", {"none", "jacobi"}, "The preconditioner (jacobi)", o.preconditioner);
+    bounded("--rtol", o.rtol, 0.0, "Stop at |b - Ax| <= max(rtol |b|, atol) (f64: 1e-8, f32: 1e-5)");
+    bounded("--atol", o.atol, 0.0, "The absolute tolerance (0)");
+    bounded("--max-iterations", o.max_iterations, Size{0}, "The iteration limit (10 x rows, at least 1000)");
+    bounded("--check-interval", o.check_interval, 1, "Iterations between verified snapshots (50)", 10000);
+    return *this;
+  }
+
+  /// In a campaign each of these narrows the faults by itself; elsewhere they qualify --inject.
+  Declare& faults(const std::ranges::range auto& sites, bool campaign) {
+    Options& o = *options_;
+    const std::string kinds = joined(names_of(all_kinds)) + "|persistent";
+    CLI::Option* inject =
+        text("--inject", "KIND[:COUNT]", "Inject faults: " + kinds, [&o](const std::string& given) {
+          Names names = names_of(all_kinds);
+          names.emplace_back("persistent");
+          const std::size_t colon = given.find(':');
+          const std::size_t k = choose("--inject", given.substr(0, colon), names);
+          o.inject = true;
+          o.faults.kind = k < all_kinds.size() ? all_kinds.at(k) : FaultKind::bit;
+          o.faults.persistent = o.faults.persistent || k == all_kinds.size();
+          if (colon != std::string::npos)
+            o.faults.count = number("--inject", given.substr(colon + 1), 0, FaultPlan::max_count);
+        });
+    CLI::Option* site = choice("--site", names_of(sites), "Where faults strike (anywhere)",
+                               [&o, sites](std::size_t k) { o.faults.site = sites.at(k); });
+    CLI::Option* persistent = app_->add_flag_callback(
+        "--persistent", [&o] { o.faults.persistent = true; }, "A fault comes back in every step and retry");
+    if (!campaign) {
+      site->needs(inject);
+      persistent->needs(inject);
+    }
+    bounded("--seed", o.faults.seed, std::uint64_t{0}, "One seed gives one sequence of faults (1)");
+    return *this;
+  }
+
+ private:
+  CLI::Option* text(const std::string& name, const std::string& type, const std::string& help,
+                    const std::function<void(const std::string&)>& take) {
+    return app_->add_option_function<std::string>(name, take, help)->type_name(type);
+  }
+
+  CLI::Option* choice(const std::string& name, const Names& names, const char* help,
+                      const std::function<void(std::size_t)>& take) {
+    return text(name, joined(names), help,
+                [=](const std::string& given) { take(choose(name, given, names)); });
+  }
+
+  void named(const std::string& name, const Names& names, const char* help, std::string& value) {
+    choice(name, names, help, [names, &value](std::size_t k) { value = names[k]; });
+  }
+
+  template <std::totally_ordered T, std::constructible_from<T> Value>
+  void bounded(const std::string& name, Value& value, T low, const char* help,
+               T high = std::numeric_limits<T>::max()) {
+    text(name, std::integral<T> ? "N" : "X", help,
+         [name, low, high, &value](const std::string& given) { value = number(name, given, low, high); });
+  }
+
+  CLI::App* app_;
+  Options* options_;
+};
+
+}  // namespace
+
+std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
+  constexpr const char* campaign_matrix = "poisson3d:16";
+  Options o;
+  CLI::App app{"Linear algebra that checks and repairs its results.", "checkmat"};
+  app.set_version_flag("--version", std::string{"checkmat "}.append(version));
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit codes: 0 usable result, 1 not converged, 2 bad input or usage, 3 a fault was not repaired,\n"
+      "4 a campaign found a wrong result.");
+
+  Declare{app, "info", "Describe a matrix", Command::info, o}.matrix("MATRIX");
+  Declare{app, "solve", "Solve Ax = b for a symmetric positive definite A", Command::solve, o}
+      .matrix("MATRIX")
+      .file("--rhs", o.right, "b, as a matrix file or a column of numbers (A times ones)")
+      .file("--guess", o.guess, "The initial x (zero)")
+      .file("-o,--output", o.output, "Write x here, if it is usable")
+      .solver()
+      .product()
+      .faults(pcg_sites, false);
+  Declare{app, "multiply", "Compute C = AB for a sparse A", Command::multiply, o}
+      .matrix("A")
+      .file("B", o.right, "A matrix file or a column of numbers")
+      .file("-o,--output", o.output, "Write C here, if it is usable")
+      .product()
+      .faults(spmv_sites, false);
+  CLI::App& campaign = *app.add_subcommand("campaign", "Inject many faults and judge each result");
+  Declare{campaign, "spmv", "Strike sparse products", Command::spmv_campaign, o}
+      .matrix("MATRIX", campaign_matrix)
+      .trials()
+      .product()
+      .faults(spmv_sites, true);
+  Declare{campaign, "pcg", "Strike solves", Command::pcg_campaign, o}
+      .matrix("MATRIX", campaign_matrix)
+      .trials()
+      .solver()
+      .product()
+      .faults(pcg_sites, true);
+
+  try {
+    // A word that is no command is named as such, before CLI11 lists it among stray arguments.
+    const Names words(argv + std::min(argc, 1), argv + argc);
+    if (!words.empty() && !words[0].starts_with('-'))
+      choose("command", words[0], {"info", "solve", "multiply", "campaign"});
+    if (words.size() > 1 && words[0] == "campaign" && !words[1].starts_with('-'))
+      choose("campaign", words[1], {"spmv", "pcg"});
+    app.parse(argc, argv);
+    if (campaign.parsed() && campaign.get_subcommands().empty())
+      throw CLI::ValidationError{"campaign", "choose spmv|pcg"};
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return Exit::usable;
+  } catch (const CLI::ParseError& error) {
+    std::cerr << "checkmat: " << error.what() << "\nRun with --help for the options.\n";
+    return Exit::bad_input;
+  }
+  if (!app.get_subcommands().empty()) return o;
+  std::cerr << app.help();
+  return Exit::bad_input;
+}
+
+}  // namespace checkmat::cli

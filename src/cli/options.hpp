@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include <checkmat/check/injector.hpp>
+#include <checkmat/formats/format.hpp>
+
+namespace checkmat::cli {
+
+enum class Exit : std::uint8_t { usable = 0, not_converged = 1, bad_input = 2, failed = 3, found_wrong = 4 };
+
+enum class Command : std::uint8_t { info, solve, multiply, spmv_campaign, pcg_campaign };
+
+inline constexpr std::array all_kinds{FaultKind::bit, FaultKind::zero,  FaultKind::random,
+                                      FaultKind::nan, FaultKind::burst, FaultKind::tile};
+inline constexpr std::array spmv_sites{Site::compute, Site::output, Site::matrix_value, Site::matrix_index,
+                                       Site::checksum};
+inline constexpr std::array pcg_sites{Site::compute,        Site::output,   Site::matrix_value,
+                                      Site::matrix_index,   Site::vector,   Site::scalar,
+                                      Site::preconditioner, Site::snapshot, Site::checksum};
+
+/// The command line, parsed and checked.
+struct Options {
+  Command command = Command::info;
+  std::string matrix;
+  std::optional<std::string> right;  ///< --rhs, or the B of a product
+  std::optional<std::string> guess;
+  std::optional<std::string> output;
+  bool json = false;
+
+  bool any_device = true;
+  std::optional<int> gpu;  ///< unless any_device; the CPU if unset
+  std::string precision = "f64";
+  Format format = Format::automatic;
+  bool no_check = false;
+
+  std::string preconditioner = "jacobi";
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  std::optional<Size> max_iterations;
+  std::optional<int> check_interval;
+
+  bool inject = false;  ///< whether faults.kind and faults.count were given
+  FaultPlan faults;
+  Size trials = 1000;
+};
+
+/// The options, or the exit code if the help, the version or a usage error was printed instead.
+[[nodiscard]] std::variant<Options, Exit> parse_options(int argc, const char* const* argv);
+
+}  // namespace checkmat::cli
