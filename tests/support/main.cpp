@@ -25,6 +25,7 @@ struct Case {
   std::string name;
   bool needs_gpu = false;
   bool needs_data = false;
+  bool slow = false;
 };
 
 std::vector<Case> selected_cases(const Catch::Config& config) {
@@ -35,7 +36,8 @@ std::vector<Case> selected_cases(const Catch::Config& config) {
     const std::string tags = info.tagsAsString();
     cases.push_back({.name = info.name,
                      .needs_gpu = tags.find("[cuda]") != std::string::npos,
-                     .needs_data = tags.find("[data]") != std::string::npos});
+                     .needs_data = tags.find("[data]") != std::string::npos,
+                     .slow = tags.find("[slow]") != std::string::npos});
   }
   return cases;
 }
@@ -60,7 +62,7 @@ void list_for_ctest(std::vector<Case> cases) {
     std::cout << "add_test(" << name << " \"${program}\" [==[" << filter_for(test) << "]==])\n"
               << "set_tests_properties(" << name << " PROPERTIES SKIP_RETURN_CODE " << skipped_exit_code
               << " LABELS \"" << (test.needs_gpu ? "cuda" : "cpu") << (test.needs_data ? ";data" : "")
-              << "\")\n";
+              << (test.slow ? ";slow" : "") << "\")\n";
   }
 }
 

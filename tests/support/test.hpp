@@ -5,6 +5,7 @@
 // Two tags say what a test needs. A test whose need is not met is skipped, and never counts as passed.
 //   [cuda]  a GPU
 //   [data]  the folder that data_path() reads
+// A third, [slow], keeps a test that runs long out of the sanitizer build's run.
 
 #include <string>
 #include <string_view>
