@@ -147,7 +147,11 @@ class Declare {
  private:
   CLI::Option* text(const std::string& name, const std::string& type, const std::string& help,
                     const std::function<void(const std::string&)>& take) {
-    return app_->add_option_function<std::string>(name, take, help)->type_name(type);
+    const CLI::callback_t callback = [take](const CLI::results_t& given) {
+      take(given.at(0));
+      return true;
+    };
+    return app_->add_option(name, callback, help)->type_name(type);
   }
 
   CLI::Option* choice(const std::string& name, const Names& names, const char* help,

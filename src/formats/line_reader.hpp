@@ -50,7 +50,7 @@ class LineReader {
 
  private:
   bool refill();
-  std::size_t read(std::span<char> into) const;
+  [[nodiscard]] std::size_t read(std::span<char> into) const;
 
   std::string path_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;

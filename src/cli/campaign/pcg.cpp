@@ -45,6 +45,10 @@ class PcgCampaign {
 
     Json summary = run_trials(*options_, subject_.offered(pcg_sites), console,
                               [this](const FaultPlan& faults, Size) { return attempt(faults); });
+    if (unconverged_ > 0 && !options_->no_check) {
+      console.note("solves that a fault kept from converging, but that did not end `failed`: " +
+                   std::to_string(unconverged_));
+    }
     const double share = static_cast<double>(within_budget_) / static_cast<double>(transient_);
     summary.update({{"unconverged", unconverged_},
                     {"transient_within_budget", transient_ > 0 ? Json(share) : Json{}},

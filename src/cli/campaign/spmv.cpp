@@ -90,14 +90,14 @@ class SpmvCampaign {
   std::optional<Trial> attempt(FaultPlan faults, Size round) {
     const Input& input = inputs_[random_() % inputs_.size()];
     const Scalars scalars = random_() % 2 == 0 ? plain : scaled;
-    const bool can_aim = faults.kind == FaultKind::bit && faults.persistent && faults.count == 1 &&
-                         (faults.site == Site::compute || faults.site == Site::output);
+    const bool in_kernel = faults.site == Site::compute || faults.site == Site::output;
+    const bool can_aim = in_kernel && faults.kind == FaultKind::bit && faults.persistent && faults.count == 1;
     const bool aimed = can_aim && round % 2 == 0 &&
                        input.judge.aim_just_above_floor(faults, scalars.alpha, scalars.beta, random_);
 
     Result result;
     const bool fired = subject_.strike(faults, [&] { result = product(input, scalars); });
-    subject_.heal();
+    if (!in_kernel) subject_.heal();
     if (!fired) return std::nullopt;
     return Trial{.verdict = judge(result.report.status, result.report.ok(), result.right),
                  .groups = {{"by_input", input.family},

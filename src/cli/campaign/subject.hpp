@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <checkmat/checkmat.hpp>
@@ -17,8 +18,8 @@ namespace checkmat::cli {
 template <Backend B, Real T>
 class Subject {
  public:
-  Subject(const B& context, const CsrMatrix<T>& a, const Options& options)
-      : context_{context}, a_{&a}, options_{&options}, op_{plan()} {}
+  Subject(B context, const CsrMatrix<T>& a, const Options& options)
+      : context_{std::move(context)}, a_{&a}, options_{&options}, op_{plan()} {}
 
   [[nodiscard]] SparseOperator<B, T>& op() { return op_; }
 
