@@ -3,7 +3,7 @@
 namespace checkmat::detail {
 
 #ifndef CHECKMAT_THREADS
-#define CHECKMAT_THREADS 1024
+#define CHECKMAT_THREADS 768
 #endif
 
 inline constexpr int warp_size = 32;

@@ -3,6 +3,7 @@
 // The GPU's fast product kernels. A warp takes one slice at a time: 32 >> lane_bits rows, in either format.
 
 #include <cstdint>
+#include <type_traits>
 
 #include <checkmat/check/checksum.hpp>
 #include <checkmat/formats/sparse_layout.hpp>
@@ -10,10 +11,11 @@
 #include "shuffle.cuh"
 
 #ifndef CHECKMAT_BATCH
-#define CHECKMAT_BATCH 4
+#define CHECKMAT_BATCH 9
 #endif
+#define CHECKMAT_BULK (CHECKMAT_PREFETCH % 2)
 #ifndef CHECKMAT_PREFETCH
-#define CHECKMAT_PREFETCH 0
+#define CHECKMAT_PREFETCH 32
 #endif
 
 namespace checkmat::detail {
@@ -35,54 +37,85 @@ class WarpSweep {
     return place_in_row() == 0 && row < static_cast<std::uint32_t>(a_.rows);
   }
 
-  /// The offsets of this lane's work. They are read a slice ahead, to take them off the chain of dependent
-  /// loads.
-  [[nodiscard]] __device__ __forceinline__ Span read_offsets(std::uint32_t slice) const {
+  /// The offsets of a lane's work, as stored: steps in HYB, and entries in CSR.
+  struct Offsets {
+    std::conditional_t<F == Format::hyb, std::uint32_t, Size> begin = 0;
+    decltype(begin) end = 0;
+  };
+
+  /// They are read a slice ahead, to take them off the chain of dependent loads.
+  [[nodiscard]] __device__ __forceinline__ Offsets read_offsets(std::uint32_t slice) const {
     if constexpr (F == Format::hyb) {
-      const auto* offsets = static_cast<const Size*>(a_.offsets);
+      const auto* offsets = static_cast<const std::uint32_t*>(a_.offsets);
       return {offsets[slice], offsets[slice + 1]};
     } else {
-      return row(slice) < static_cast<std::uint32_t>(a_.rows) ? a_.stored_span(row(slice)) : Span{};
+      if (row(slice) >= static_cast<std::uint32_t>(a_.rows)) return {};
+      const Span span = a_.stored_span(row(slice));
+      return {span.begin, span.end};
     }
   }
 
-  __device__ __forceinline__ void prefetch(const Span& stored) const {
+  /// Asks the second-level cache for the start of a slice. That keeps more bytes in flight than registers could.
+  __device__ __forceinline__ void prefetch(const Offsets& stored) const {
     if constexpr (F == Format::hyb && CHECKMAT_PREFETCH != 0) {
-      const Span span = a_.safe(stored);
-      const int count = static_cast<int>(least<Size>(span.size(), 32 * CHECKMAT_PREFETCH));
-      for (int k = lane() * 16; k < count; k += 512)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.values + span.begin + k));
-      if (lane() * 32 < count)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.columns + span.begin + lane() * 32));
+      const Steps steps = safe(stored);
+      const std::uint32_t count = least<std::uint32_t>(steps.count, CHECKMAT_PREFETCH);
+      const Size first = Size{steps.first} * warp_size;
+#if CHECKMAT_BULK
+      if (lane() == 0 && count > 0) {
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(a_.values + first), "r"(count * 32 * (unsigned)sizeof(T)));
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(a_.columns + first), "r"(count * 128));
+      }
+#else
+      if (lane() < count) {
+        const Size position = first + lane() * warp_size;
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.columns + position));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.values + position));
+        if (sizeof(T) == 8) asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.values + position + 16));
+      }
+#endif
     }
   }
 
   /// The sums of this lane's row. The whole warp calls this together.
-  __device__ __forceinline__ RowSums<T> sums(std::uint32_t slice, const Span& stored) {
-    const Span span = a_.safe(stored);
+  __device__ __forceinline__ RowSums<T> sums(std::uint32_t slice, const Offsets& stored) {
     RowSums<T> sums;
+    run_ = {};
+    run_.add_offsets(stored.begin, stored.end);
     if constexpr (F == Format::hyb) {
-      note(stored, slice);
-      add_run(sums, span.begin + lane(), static_cast<int>(span.size()) / warp_size, 5);
+      const Steps steps = safe(stored);
+      add_steps(sums, steps);
       sums = merge_row(sums, a_.lanes());
       if (a_.has_overflow()) add_overflow(sums, slice);
     } else {
-      note(stored, row(slice));
+      const Span span = a_.safe({stored.begin, stored.end});
       const bool is_long = span.size() > (Size{long_row_steps} << a_.lane_bits);
-      add_run(sums, span.begin + place_in_row(),
-              is_long ? 0 : steps(static_cast<int>(span.size()), place_in_row(), a_.lane_bits), a_.lane_bits);
+      add_run(sums, span.begin + place_in_row(), is_long ? 0 : steps(static_cast<int>(span.size()), place_in_row(), a_.lane_bits), a_.lane_bits);
       sums = merge_row(sums, a_.lanes());
-      for (unsigned left = __ballot_sync(whole_warp, is_long && place_in_row() == 0); left != 0;
-           left &= left - 1) {
+      for (unsigned left = __ballot_sync(whole_warp, is_long && place_in_row() == 0); left != 0; left &= left - 1) {
         add_long_row(sums, span, __ffs(static_cast<int>(left)) - 1);
       }
     }
+    if constexpr (Checked) digest_ += Key{slice * warp_size + lane()}.of(run_);
     return sums;
   }
 
  private:
-  /// The loads that one thread has in flight.
-  static constexpr int batch = CHECKMAT_BATCH;
+  struct Steps {
+    std::uint32_t first;
+    std::uint32_t count;
+  };
+
+  /// SparseLayout::safe() for a slice, in 32 bits.
+  [[nodiscard]] __device__ __forceinline__ Steps safe(const Offsets& stored) const {
+    const auto all = static_cast<std::uint32_t>(a_.main_entries >> 5);
+    const std::uint32_t first = min(stored.begin, all);
+    return {first, min(min(stored.end - stored.begin, all - first), static_cast<std::uint32_t>(a_.longest) >> 5)};
+  }
+
+  /// The most entries whose loads a thread has in flight together, in ELL and in CSR.
+  static constexpr int ell_batch = CHECKMAT_BATCH;
+  static constexpr int csr_batch = 4;
 
   /// A CSR row that would take its lanes more steps than this goes to the whole warp.
   static constexpr int long_row_steps = 32;
@@ -108,11 +141,6 @@ class WarpSweep {
     return a_.has_column(column) ? x_[column] : T{0};
   }
 
-  /// Every lane enters the offsets as it read them.
-  __device__ __forceinline__ void note(const Span& span, std::uint32_t index) {
-    if constexpr (Checked) digest_ += offsets_digest(index, span.begin, span.end);
-  }
-
   template <Real Sum>
   __device__ __forceinline__ static RowSums<Sum> merge_row(RowSums<Sum> sums, int lanes) {
     if constexpr (Checked) {
@@ -123,33 +151,61 @@ class WarpSweep {
     return sums;
   }
 
-  /// Adds `count` entries that lie 2^stride_bits apart.
+  /// All loads of a batch are issued before the first is needed.
+  template <int Count, Real Sum>
+  __device__ __forceinline__ void add_batch(RowSums<Sum>& sums, const Index (&column)[Count], const T (&value)[Count]) {
+    T x[Count];
+#pragma unroll
+    for (int k = 0; k < Count; ++k) x[k] = gather(column[k]);
+#pragma unroll
+    for (int k = 0; k < Count; ++k) {
+      run_.add(k, value[k], column[k]);
+      sums.template add<Checked>(value[k], x[k]);
+    }
+    run_.next_batch();
+  }
+
+  /// `count` steps of ELL, up to `Most`. Each count has its own straight code: under predicates the compiler would
+  /// break the batch up, and wait for memory several times.
+  template <int Most>
+  __device__ __forceinline__ void add_ell_batch(RowSums<T>& sums, const Index* columns, const T* values, std::uint32_t count) {
+    if (count >= Most) {
+      Index column[Most];
+      T value[Most];
+#pragma unroll
+      for (int k = 0; k < Most; ++k) column[k] = read(columns + k * warp_size);
+#pragma unroll
+      for (int k = 0; k < Most; ++k) value[k] = read(values + k * warp_size);
+#if CHECKMAT_X == 1
+      __syncwarp();
+#endif
+      add_batch(sums, column, value);
+    } else if constexpr (Most > 1) {
+      add_ell_batch<Most - 1>(sums, columns, values, count);
+    }
+  }
+
+  __device__ __forceinline__ void add_steps(RowSums<T>& sums, const Steps& steps) {
+#pragma unroll 1
+    for (std::uint32_t done = 0; done < steps.count; done += ell_batch) {
+      const Size position = Size{steps.first + done} * warp_size + lane();
+      add_ell_batch<ell_batch>(sums, a_.columns + position, a_.values + position, steps.count - done);
+    }
+  }
+
+  /// `count` entries of CSR, which lie 2^stride_bits apart.
   template <Real Sum>
   __device__ __forceinline__ void add_run(RowSums<Sum>& sums, Size first, int count, int stride_bits) {
-    const Index* columns = a_.columns + first;
-    const T* values = a_.values + first;
-    auto position = static_cast<std::uint32_t>(first);
 #pragma unroll 1
-    for (; count > 0; count -= batch) {
-      Index column[batch];
-      T value[batch];
-      T x[batch];
+    for (; count > 0; count -= csr_batch, first += csr_batch << stride_bits) {
+      Index column[csr_batch];
+      T value[csr_batch];
 #pragma unroll
-      for (int k = 0; k < batch; ++k) {
-        column[k] = k < count ? read(columns + (k << stride_bits)) : padding_column;
-        value[k] = k < count ? read(values + (k << stride_bits)) : T{0};
+      for (int k = 0; k < csr_batch; ++k) {
+        column[k] = k < count ? read(a_.columns + first + (k << stride_bits)) : padding_column;
+        value[k] = k < count ? read(a_.values + first + (k << stride_bits)) : T{0};
       }
-#pragma unroll
-      for (int k = 0; k < batch; ++k) x[k] = gather(column[k]);
-#pragma unroll
-      for (int k = 0; k < batch; ++k) {
-        if constexpr (Checked)
-          digest_ += Key{position + static_cast<std::uint32_t>(k << stride_bits)}.of(value[k], column[k]);
-        sums.template add<Checked>(value[k], x[k]);
-      }
-      columns += batch << stride_bits;
-      values += batch << stride_bits;
-      position += static_cast<std::uint32_t>(batch << stride_bits);
+      add_batch(sums, column, value);
     }
   }
 
@@ -167,7 +223,7 @@ class WarpSweep {
   /// stays the same, and merge them when it changes.
   __device__ __forceinline__ void add_overflow(RowSums<T>& sums, std::uint32_t slice) {
     const Span stored = a_.stored_overflow(slice);
-    note(stored, slice + static_cast<std::uint32_t>(a_.slices()));
+    run_.add_offsets(stored.begin, stored.end);
     const Span span = a_.safe_overflow(stored);
     if (span.size() == 0) return;
 
@@ -185,7 +241,8 @@ class WarpSweep {
       const Index column = present ? read(a_.columns + position) : padding_column;
       const T value = present ? read(a_.values + position) : T{0};
       const T x = gather(column);
-      if constexpr (Checked) digest_ += Key{position}.of(value, column) + Key{~position}.of(entry_row);
+      run_.add(1, entry_row, 0);
+      run_.append(value, column);
       for (unsigned left = __ballot_sync(whole_warp, present); left != 0;) {
         const Index next = __shfl_sync(whole_warp, entry_row, __ffs(static_cast<int>(left)) - 1);
         if (next != current) hand_to_row();
@@ -200,6 +257,7 @@ class WarpSweep {
 
   const SparseLayout<T>& a_;
   const T* x_;
+  RunDigest run_;  ///< of the slice in hand; without checking nothing uses it, and the compiler drops it
   Digest digest_ = 0;
 };
 

@@ -5,15 +5,15 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <cooperative_groups.h>
+
 
 #include <checkmat/core/team.hpp>
 
-#include "shuffle.cuh"
+#include "reduce.cuh"
 #include "sweep.cuh"
 
 #ifndef CHECKMAT_STREAM
-#define CHECKMAT_STREAM 2
+#define CHECKMAT_STREAM 4
 #endif
 
 namespace checkmat::detail {
@@ -26,46 +26,17 @@ class GridTeam {
 
   [[nodiscard]] __device__ __forceinline__ static bool leader() { return rank() == 0; }
 
-  __device__ __forceinline__ static void sync() {
-    if (gridDim.x == 1) {
-      __syncthreads();
-    } else {
-      cooperative_groups::this_grid().sync();
-    }
-  }
+  __device__ __forceinline__ static void sync() { sync_grid(); }
 
-  /// A thread's own terms, and then four merges of five levels each.
+  /// A thread's own terms, and then those of reduce_grid().
   [[nodiscard]] __device__ __forceinline__ static double longest_chain(Size n) {
-    return static_cast<double>(static_cast<float>(n) / static_cast<float>(size()) + 24);
+    return __fdividef(static_cast<float>(n), static_cast<float>(size())) + 48;
   }
 
-  /// Each block publishes its total and then merges all of them itself, so one grid-wide barrier is enough.
   template <Tally T>
   __device__ __forceinline__ T reduce(const T& mine) {
-    static_assert(sizeof(T) <= max_tally_bytes);
-    __shared__ Words<T> total;
-    T sum = merge_block(mine, blockDim.x);
-    if (gridDim.x > 1) {
-      second_set_ = !second_set_;
-      // Word k of all blocks lies together, so that the loads below coalesce.
-      auto* set =
-          reinterpret_cast<std::uint32_t*>(tallies_ + (second_set_ ? gridDim.x * max_tally_bytes : 0));
-      Words<T> words = Words<T>::of(sum);
-#pragma unroll
-      for (unsigned k = 0; k < Words<T>::count; ++k) {
-        if (threadIdx.x == 0) set[k * gridDim.x + blockIdx.x] = words.word[k];
-      }
-      sync();
-      words = Words<T>::of(T{});
-#pragma unroll
-      for (unsigned k = 0; k < Words<T>::count; ++k) {
-        if (threadIdx.x < gridDim.x) words.word[k] = __ldcg(set + k * gridDim.x + threadIdx.x);
-      }
-      sum = merge_block(words.value(), gridDim.x);
-    }
-    if (threadIdx.x == 0) total = Words<T>::of(sum);
-    __syncthreads();
-    return total.value();
+    second_set_ = !second_set_;
+    return reduce_grid(mine, reinterpret_cast<std::uint64_t*>(tallies_ + (second_set_ ? gridDim.x * max_tally_bytes : 0)));
   }
 
   __device__ __forceinline__ static void for_each(Size n, std::invocable<Size> auto&& body) {
@@ -99,13 +70,14 @@ class GridTeam {
     WarpSweep<T, F, Checked> warp{a, x};
     const auto slices = static_cast<std::uint32_t>(a.slices());
     const std::uint32_t warps = size() / warp_size;
-    std::uint32_t slice = rank() / warp_size;
-    Span offsets = slice < slices ? warp.read_offsets(slice) : Span{};
+    std::uint32_t slice = blockIdx.x * (blockDim.x / warp_size) + warp_in_block();
+    using Offsets = typename WarpSweep<T, F, Checked>::Offsets;
+    Offsets offsets = slice < slices ? warp.read_offsets(slice) : Offsets{};
 #pragma unroll 1
     for (; slice < slices; slice += warps) {
       const std::uint32_t row = warp.row(slice);
       const bool owner = warp.owns(row);
-      const Span next = slice + warps < slices ? warp.read_offsets(slice + warps) : Span{};
+      const Offsets next = slice + warps < slices ? warp.read_offsets(slice + warps) : Offsets{};
       std::invoke_result_t<Load, Index> loaded{};
       if (owner) loaded = load(static_cast<Index>(row));
       const RowSums<T> sums = warp.sums(slice, offsets);
@@ -129,23 +101,6 @@ class GridTeam {
     return blockIdx.x * blockDim.x + threadIdx.x;
   }
   [[nodiscard]] __device__ __forceinline__ static std::uint32_t size() { return gridDim.x * blockDim.x; }
-
-  /// Thread 0 gets the merge of the first `count` threads' values; the others in their warps hold neutral
-  /// ones. A barrier must come between two calls.
-  template <Tally T>
-  __device__ __forceinline__ static T merge_block(T value, unsigned count) {
-    __shared__ Words<T> of_warp[max_block_threads / warp_size];
-    const unsigned warp = threadIdx.x / warp_size;
-    const unsigned warps = (count + warp_size - 1) / warp_size;
-    if (warp < warps) {
-      value = merge_lanes(value, warp_size);
-      if (threadIdx.x % warp_size == 0) of_warp[warp] = Words<T>::of(value);
-    }
-    __syncthreads();
-    if (warp == 0)
-      value = merge_lanes(threadIdx.x < warps ? of_warp[threadIdx.x].value() : T{}, static_cast<int>(warps));
-    return value;
-  }
 
   std::byte* tallies_;
   bool second_set_ = false;

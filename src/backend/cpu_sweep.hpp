@@ -20,56 +20,65 @@ class CpuSweep {
   [[nodiscard]] Digest digest() const { return digest_; }
 
   RowSums<T> csr_row(Size row) {
-    const Span span = a_.safe(noted(a_.stored_span(row), row));
+    RunDigest run;
+    const Span span = a_.safe(noted(run, a_.stored_span(row)));
     const Size split = least(span.end, span.begin + max_lane_entries);
     RowSums<T> sums;
-    for (Size position = span.begin; position < split; ++position) add(sums, position);
+    for (Size position = span.begin; position < split; ++position) add(sums, run, position);
     if (split < span.end) {
       RowSums<double> rest;
-      for (Size position = split; position < span.end; ++position) add(rest, position);
+      for (Size position = split; position < span.end; ++position) add(rest, run, position);
       sums.merge(rest);
     }
+    close(run, row);
     return sums;
   }
 
   Slice hyb_slice(Size slice) {
-    const Span ell = a_.safe(noted(a_.stored_span(slice), slice));
+    RunDigest indices;  // and the COO part
+    const Span ell = a_.safe(noted(indices, a_.stored_span(slice)));
     const Size steps = ell.size() / slice_lanes;
     Slice rows;
     // Row by row, the sums stay in registers; the slice itself stays in the first-level cache.
-    for (std::size_t lane = 0; lane < rows.size(); ++lane) {
+    for (Size lane = 0; lane < slice_lanes; ++lane) {
       RowSums<T> sums;
-      for (Size step = 0; step < steps; ++step)
-        add(sums, ell.begin + step * slice_lanes + static_cast<Size>(lane));
-      rows[lane] = sums;
+      RunDigest run;
+      for (Size step = 0; step < steps; ++step) add(sums, run, ell.begin + step * slice_lanes + lane);
+      rows[static_cast<std::size_t>(lane)] = sums;
+      close(run, slice * slice_lanes + lane);
     }
-    if (!a_.has_overflow()) return rows;
 
-    const Span coo = a_.safe_overflow(noted(a_.stored_overflow(slice), slice + a_.slices()));
+    const Span coo = a_.has_overflow() ? a_.safe_overflow(noted(indices, a_.stored_overflow(slice))) : Span{};
     for (Size position = coo.begin; position < coo.end;) {
       const Index row = a_.overflow_rows[position - a_.main_entries];
       RowSums<double> rest;
       for (; position < coo.end && a_.overflow_rows[position - a_.main_entries] == row; ++position) {
-        add(rest, position);
-        if constexpr (Checked) digest_ += Key{~position}.of(row);
+        indices.add(1, row, 0);
+        add(rest, indices, position);
       }
       rows[static_cast<std::size_t>(row) % slice_lanes].merge(rest);
     }
+    close(indices, ~slice);
     return rows;
   }
 
  private:
   template <Real Sum>
-  void add(RowSums<Sum>& sums, Size position) {
+  void add(RowSums<Sum>& sums, RunDigest& run, Size position) const {
     const Index column = a_.columns[position];
     const T value = a_.values[position];
     sums.template add<Checked>(value, a_.has_column(column) ? x_[column] : T{0});
-    if constexpr (Checked) digest_ += Key{position}.of(value, column);
+    run.append(value, column);
   }
 
-  Span noted(const Span& span, Size index) {
-    if constexpr (Checked) digest_ += offsets_digest(index, span.begin, span.end);
+  static Span noted(RunDigest& run, const Span& span) {
+    run.add_offsets(span.begin, span.end);
     return span;
+  }
+
+  /// Without checking nothing uses the runs, and the compiler drops them.
+  void close(const RunDigest& run, Size position) {
+    if constexpr (Checked) digest_ += Key{position}.of(run);
   }
 
   SparseLayout<T> a_;

@@ -21,7 +21,9 @@ class CpuTeam {
 
   void sync() const {
     if (size_ == 1) return;
+#ifdef _OPENMP
 #pragma omp barrier
+#endif
   }
 
   [[nodiscard]] double longest_chain(Size n) const {

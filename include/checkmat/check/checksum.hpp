@@ -86,21 +86,22 @@ struct Checksum {
     peak = greatest(peak, other.peak);
   }
 
-  /// The gap that rounding explains: six or more standard deviations of a random walk over the rows, whose
-  /// Σ(wᵢsᵢ)² is at most peak·total, so that nothing is squared. It never exceeds half the floor.
-  /// `row_noise` is the rounding of a row over its sᵢ, and `chain` the longest run of additions into `gap`.
+  /// Whether rounding explains the gap. False raises a suspicion, which only recomputing the rows can settle.
+  ///
+  /// The threshold is six or more standard deviations of a random walk over the rows, whose Σ(wᵢsᵢ)² is at most
+  /// peak·total, and never more than half the floor. `row_variance` comes from rounding_variance(), and `chain` is
+  /// the longest run of additions into `gap`. Sums near underflow or overflow are always suspect.
   template <Real T>
-  [[nodiscard]] CHECKMAT_SHARED double threshold(double row_noise, double chain) const {
-    const double largest = from_high_word(peak);
-    const double noise = row_noise + 2 * unit_roundoff<double> * std::sqrt(chain);
-    return least(detection_floor<T> / 8 * largest, noise * std::sqrt(largest) * std::sqrt(total));
-  }
-
-  /// False raises a suspicion, which only recomputing the rows can settle. Sums near underflow always do.
-  [[nodiscard]] CHECKMAT_SHARED bool within(double allowed) const {
+  [[nodiscard]] CHECKMAT_SHARED bool passes(double row_variance, double chain) const {
     constexpr std::uint32_t near_underflow = 0x05000000;  // 2⁻⁹⁴³
-    return (peak == 0 ? total == 0 : peak >= near_underflow) && peak < infinite_high_word &&
-           std::fabs(gap) <= allowed;
+    constexpr std::uint32_t near_overflow = 0x7FD00000;   // 2¹⁰²²
+    if (peak == 0) return total == 0 && gap == 0;
+    if (peak < near_underflow || peak >= near_overflow) return false;
+    const double scale = from_high_word(0x7FE00000U - (peak & infinite_high_word));  // keeps the squares in range
+    const double largest = scale * from_high_word(peak);
+    const double size = scale * std::fabs(gap);
+    const double variance = row_variance + 4 * unit_roundoff<double> * unit_roundoff<double> * chain;
+    return size <= detection_floor<T> / 8 * largest && size * size <= variance * largest * (scale * total);
   }
 };
 
@@ -115,10 +116,11 @@ struct Checksum<false> {
   CHECKMAT_SHARED void merge(const Checksum&) {}
 };
 
-/// The `row_noise` of rows with `mean_length` entries.
+/// The square of what the threshold allows for the rounding of one row, over its sᵢ.
 template <Real T>
-[[nodiscard]] double row_noise(double mean_length) {
-  return 1.5 * static_cast<double>(unit_roundoff<T>) * std::sqrt(mean_length + 8);
+[[nodiscard]] double rounding_variance(double mean_length) {
+  constexpr double allowed = 1.5 * static_cast<double>(unit_roundoff<T>);
+  return allowed * allowed * (mean_length + 8);
 }
 
 }  // namespace checkmat::detail

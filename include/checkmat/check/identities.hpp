@@ -20,7 +20,7 @@ CHECKMAT_SHARED bool combination_holds(T result, T a, T x, T b, T y) {
          !(size <= safe_maximum<T>);
 }
 
-/// Whether quotient = numerator / denominator, rounded to T. A quotient beyond T's normal range passes.
+/// Whether quotient = numerator / denominator, rounded to T. Operands that overflow, or are not finite, pass.
 template <Real T>
 CHECKMAT_SHARED bool quotient_holds(T quotient, double numerator, double denominator) {
   const double size = std::fabs(numerator);
@@ -29,7 +29,7 @@ CHECKMAT_SHARED bool quotient_holds(T quotient, double numerator, double denomin
                          std::fabs(denominator) * static_cast<double>(smallest_subnormal<T>) +
                          4 * smallest_subnormal<double>;
   return std::fabs(residue) <= allowed ||
-         !(size <= std::fabs(denominator) * static_cast<double>(safe_maximum<T>));
+         !(size < std::fabs(denominator) * static_cast<double>(safe_maximum<T>)) || !is_finite(denominator);
 }
 
 /// An inner product, summed in FP64 beside a shadow of three times its terms. `Dot<false>` has no shadow.
@@ -53,7 +53,8 @@ struct Dot {
 
   /// `chain` is the longest run of additions in the sum. Terms that overflow, or are not finite, pass.
   [[nodiscard]] CHECKMAT_SHARED bool holds(double chain) const {
-    constexpr double underflow = 1e-310;  // 2³¹ terms, each off by the smallest subnormal, and room to spare
+    // Up to 2³¹ terms may each be off by the smallest subnormal, but terms that all vanish add up to nothing.
+    const double underflow = magnitude == 0 && shadow == 0 ? 0 : 1e-310;
     return std::fabs(3 * value - shadow) <= 8 * unit_roundoff<double> * (chain + 2) * magnitude + underflow ||
            !(magnitude <= safe_maximum<double>);
   }

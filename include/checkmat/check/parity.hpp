@@ -5,6 +5,7 @@
 // and the digest the damaged word. So one word a column can be rebuilt, and with it any run of up to `width`
 // words.
 
+#include <concepts>
 #include <cstdint>
 
 #include <checkmat/check/digest.hpp>
@@ -47,6 +48,16 @@ struct Parity {
     team.for_each(width, [&](Size column) { record(column, sum(column)); });
   }
 
+  /// Writes read(i) to each word i and seals it in the same pass. `see(i, word)` is shown each.
+  CHECKMAT_SHARED void fill(Team auto& team, std::invocable<Size> auto&& read, std::invocable<Size, std::uint64_t> auto&& see) const {
+    team.for_each(width, [&](Size column) {
+      record(column, sum(column, read, [&](Size i, std::uint64_t word) {
+        store_as(words + i, word);
+        see(i, word);
+      }));
+    });
+  }
+
   /// Finds and repairs damage to the data, the XORs and the digests.
   CHECKMAT_SHARED Damage scrub(Team auto& team) const {
     Damage damage;
@@ -75,14 +86,22 @@ struct Parity {
   };
 
   [[nodiscard]] CHECKMAT_SHARED Sums sum(Size column) const {
+    return sum(column, [&](Size i) { return load_as<std::uint64_t>(words + i); }, [](Size, std::uint64_t) {});
+  }
+
+  CHECKMAT_SHARED Sums sum(Size column, std::invocable<Size> auto&& read, std::invocable<Size, std::uint64_t> auto&& see) const {
+    constexpr int in_flight = 6;
     Sums sums;
-    for (Size i = column; i < count; i += 4 * width) {
-      std::uint64_t batch[4];  // four loads in flight
-      for (int k = 0; k < 4; ++k)
-        batch[k] = i + k * width < count ? load_as<std::uint64_t>(words + i + k * width) : 0;
-      for (int k = 0; k < 4; ++k) {
-        sums.parity ^= batch[k];
-        sums.digest += Key{i + k * width}.of(batch[k]);
+    CHECKMAT_NO_UNROLL
+    for (Size first = column; first < count; first += in_flight * width) {
+      std::uint64_t batch[in_flight];
+      for (int k = 0; k < in_flight; ++k) batch[k] = read(first + k * width < count ? first + k * width : first);
+      for (int k = 0; k < in_flight; ++k) {
+        if (const Size i = first + k * width; i < count) {
+          see(i, batch[k]);
+          sums.parity ^= batch[k];
+          sums.digest += Key{i}.of(batch[k]);
+        }
       }
     }
     return sums;

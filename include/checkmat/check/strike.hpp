@@ -1,12 +1,12 @@
 #pragma once
 
-// The injector's side of a kernel. With no injector a hook is one comparison with a kernel argument, and the
-// code that runs is the same.
+// The injector's side of a kernel. With no injector a hook is one comparison with a kernel argument; given an
+// empty Strikes as a constant, the compiler removes even that.
 
 #include <cstddef>
 #include <cstdint>
 
-#include <checkmat/core/arithmetic.hpp>
+#include <checkmat/check/digest.hpp>
 #include <checkmat/core/team.hpp>
 
 namespace checkmat::detail {
@@ -15,13 +15,6 @@ namespace checkmat::detail {
 enum class Hook : std::uint8_t { memory, row_sum, output, checksum, residual, solution, direction, scalar };
 
 enum class Effect : std::uint8_t { flip, zero, random, not_finite };
-
-/// The SplitMix64 finaliser.
-CHECKMAT_SHARED std::uint64_t scramble(std::uint64_t z) {
-  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL;
-  z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL;
-  return z ^ (z >> 31);
-}
 
 /// One fault: `effect` on the elements first, first + stride, … up to first + span.
 struct Strike {
@@ -81,11 +74,7 @@ struct Strikes {
   CHECKMAT_SHARED void begin_step(Team auto& team, Size step = 0) const {
     if (count == 0) return;
     team.sync();
-    for (int k = 0; k < count && team.leader(); ++k) {
-      Strike& strike = list[k];
-      strike.armed = first_step + step >= strike.step && (strike.persistent || strike.fired == 0);
-      if (strike.armed && strike.hook == Hook::memory) strike.corrupt_memory();
-    }
+    if (team.leader()) arm(list, count, first_step + step);
     team.sync();
   }
 
@@ -103,6 +92,15 @@ struct Strikes {
       }
     }
     return value;
+  }
+
+ private:
+  CHECKMAT_COLD static void arm(Strike* list, int count, Size step) {
+    for (int k = 0; k < count; ++k) {
+      Strike& strike = list[k];
+      strike.armed = step >= strike.step && (strike.persistent || strike.fired == 0);
+      if (strike.armed && strike.hook == Hook::memory) strike.corrupt_memory();
+    }
   }
 };
 

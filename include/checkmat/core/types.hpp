@@ -10,6 +10,13 @@
 #define CHECKMAT_SHARED [[gnu::always_inline]] inline
 #endif
 
+/// The same for a function that seldom runs, and is kept out of its callers' code.
+#ifdef __CUDACC__
+#define CHECKMAT_COLD __host__ __device__ __noinline__
+#else
+#define CHECKMAT_COLD [[gnu::cold, gnu::noinline]]
+#endif
+
 /// Keeps the rarely taken loop that follows small, so that it takes no registers from the loop around it.
 #ifdef __CUDA_ARCH__
 #define CHECKMAT_NO_UNROLL _Pragma("unroll 1")

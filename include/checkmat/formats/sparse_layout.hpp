@@ -35,9 +35,9 @@ struct Span {
 /// A sparse matrix as kernels see it. 2^lane_bits threads share a row.
 ///
 /// CSR: row i is the entries from offsets[i] up to offsets[i + 1].
-/// HYB: a slice is 32 >> lane_bits rows. Its ELL part runs from offsets[s] up to offsets[s + 1] in steps of
-/// 32 entries; each step holds the next 2^lane_bits entries of each row in turn. What does not fit is in the
-/// COO part, behind all ELL parts in the same arrays, from overflow_offsets[s] on and sorted by row.
+/// HYB: a slice is 32 >> lane_bits rows. Its ELL part is the steps from offsets[s] up to offsets[s + 1], which
+/// are 32-bit. A step is 32 entries: the next 2^lane_bits of each row in turn. What does not fit is in the COO
+/// part, behind all ELL parts in the same arrays, from overflow_offsets[s] on and sorted by row.
 template <Real T>
 struct SparseLayout {
   Format format = Format::csr;
@@ -65,8 +65,11 @@ struct SparseLayout {
     return static_cast<std::uint32_t>(column) < static_cast<std::uint32_t>(cols);
   }
 
+  [[nodiscard]] CHECKMAT_SHARED Size offset_unit() const { return format == Format::hyb ? slice_lanes : 1; }
+
   [[nodiscard]] CHECKMAT_SHARED Size offset(Size i) const {
-    return wide_offsets ? static_cast<const Size*>(offsets)[i] : static_cast<const std::int32_t*>(offsets)[i];
+    if (wide_offsets) return static_cast<const Size*>(offsets)[i];
+    return static_cast<const std::int32_t*>(offsets)[i] * offset_unit();
   }
 
   // A CSR row or an ELL slice, and a slice's COO part: as stored, and made safe to follow.

@@ -57,24 +57,50 @@ struct AuditResult {
       ++unverifiable;
       return false;
     }
-    merge({.wrong = 1, .first_row = row, .gap = error, .threshold = allowed});
+    ++wrong;
+    if (row < first_row) {
+      first_row = row;
+      gap = error;
+      threshold = allowed;
+    }
     return true;
   }
 
-  CHECKMAT_SHARED void merge(const AuditResult& other) {
-    wrong += other.wrong;
-    unverifiable += other.unverifiable;
-    if (other.first_row < first_row) {
-      first_row = other.first_row;
-      gap = other.gap;
-      threshold = other.threshold;
-    }
+  /// The result of the whole team.
+  CHECKMAT_SHARED AuditResult across(Team auto& team) const {
+    const Counts counts = team.reduce(Counts{wrong, unverifiable, first_row});
+    if (counts.wrong == 0) return {.unverifiable = counts.unverifiable};
+    const Sizes sizes = team.reduce(first_row == counts.first_row ? Sizes{gap, threshold} : Sizes{});
+    return {counts.wrong, counts.unverifiable, counts.first_row, sizes.gap, sizes.threshold};
   }
 
   [[nodiscard]] CHECKMAT_SHARED Finding finding() const {
     if (wrong == 0) return {};
     return {.evidence = Evidence::wrong_rows, .place = first_row, .gap = gap, .threshold = threshold};
   }
+
+ private:
+  struct Counts {
+    Size wrong = 0;
+    Size unverifiable = 0;
+    Size first_row = no_row;
+
+    CHECKMAT_SHARED void merge(const Counts& other) {
+      wrong += other.wrong;
+      unverifiable += other.unverifiable;
+      first_row = least(first_row, other.first_row);
+    }
+  };
+
+  struct Sizes {
+    double gap = 0;
+    double threshold = 0;
+
+    CHECKMAT_SHARED void merge(const Sizes& other) {
+      gap += other.gap;
+      threshold += other.threshold;
+    }
+  };
 };
 
 /// Judges every row of y as A·x.
@@ -89,7 +115,7 @@ struct Audit {
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     AuditResult result;
     team.for_each(a.rows, [&](Size row) { result.judge(row, y[row], accurate_row(a, row, x)); });
-    return team.reduce(result);
+    return result.across(team);
   }
 };
 

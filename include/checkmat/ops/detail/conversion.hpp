@@ -11,10 +11,9 @@ namespace checkmat::detail {
 /// A digest of a row's entries that does not depend on the format.
 template <Real T>
 CHECKMAT_SHARED Digest row_digest(const SparseLayout<T>& a, Size row) {
-  Digest digest = 0;
-  Size position = row * 0x10001;
-  a.for_each_entry(row, [&](Index column, T value) { digest += Key{position++}.of(value, column); });
-  return digest;
+  RunDigest run;
+  a.for_each_entry(row, [&](Index column, T value) { run.append(value, column + 1); });
+  return Key{row}.of(run);
 }
 
 /// Validates CSR arrays and takes their measure.
@@ -84,6 +83,7 @@ struct SizeSlices {
   Size* offsets;        ///< slices + 1
   Size* overflow_offsets;
   Size* part_sums;  ///< scan_parts
+  std::int32_t* step_offsets;  ///< `offsets` as HYB stores them
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     Result sizes;
@@ -96,6 +96,7 @@ struct SizeSlices {
     sizes = team.reduce(sizes);
     scan(team, offsets, 0);
     scan(team, overflow_offsets, sizes.main_entries);
+    team.for_each(csr.slices() + 1, [&](Size i) { step_offsets[i] = static_cast<std::int32_t>(offsets[i] / slice_lanes); });
     return sizes;
   }
 

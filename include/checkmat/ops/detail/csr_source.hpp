@@ -37,6 +37,13 @@ void require_vector(const R& runtime, const char* argument, VectorView<T, typena
   if (size > 0) runtime.require_reachable(argument, view.data());
 }
 
+/// a.offset(i), from the host.
+template <Backend B, Real T>
+[[nodiscard]] Size fetch_offset(const Crew<B>& crew, const SparseLayout<T>& a, Size i) {
+  if (a.wide_offsets) return crew.fetch(static_cast<const Size*>(a.offsets) + i);
+  return crew.fetch(static_cast<const std::int32_t*>(a.offsets) + i) * a.offset_unit();
+}
+
 /// The caller's CSR arrays, in the back end's memory: where they are, or uploaded.
 template <Backend B, Real T>
 class CsrSource {
@@ -59,10 +66,7 @@ class CsrSource {
 
   /// Refuses arrays that are not a CSR matrix, naming the first bad row.
   typename Survey<T>::Result validate(Crew<B>& crew) {
-    const auto offset = [&](Size i) -> Size {
-      return layout_.wide_offsets ? crew.fetch(static_cast<const Size*>(layout_.offsets) + i)
-                                  : crew.fetch(static_cast<const std::int32_t*>(layout_.offsets) + i);
-    };
+    const auto offset = [&](Size i) { return fetch_offset(crew, layout_, i); };
     if (const Size first = offset(0), last = offset(layout_.rows); first != 0 || last != layout_.entries) {
       throw InvalidArgument{"matrix.offsets", "run from " + std::to_string(first) + " to " +
                                                   std::to_string(last) +

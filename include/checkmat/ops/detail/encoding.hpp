@@ -17,7 +17,7 @@ struct EncodedMatrix {
   T* column_sums = nullptr;  ///< c = Aᵀw
   Digest* digest = nullptr;  ///< what a sweep of the intact matrix adds up to
   Parity parity;             ///< over these two and, unless it is borrowed, the matrix
-  double row_noise = 0;
+  double row_variance = 0;
   bool borrowed = false;
 };
 

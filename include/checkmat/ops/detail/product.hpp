@@ -10,12 +10,13 @@
 
 namespace checkmat::detail {
 
-/// Adds the rows of A·x to `tally.checksum` and hands them to finish(tally, i, (A·x)ᵢ, load(i)). Beside the
-/// traffic of a plain product it reads c once; xᵢ comes from the cache, where its neighbours' rows put it.
-template <Format F, bool Checked, Real T, Tally Sums, std::invocable<Index> Load, class Finish>
-  requires std::invocable<Finish, Sums&, Index, T, std::invoke_result_t<Load, Index>>
-CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& a, const T* x,
-                                       const Strikes& strikes, Sums& tally, Load&& load, Finish&& finish) {
+/// Adds the rows of A·x to `tally.checksum` and hands them to finish(tally, i, (A·x)ᵢ, xᵢ, load(i)), where xᵢ is
+/// valid for a `Square` matrix. Beside the traffic of a plain product it reads c once; xᵢ comes from the cache,
+/// where its neighbours' rows put it.
+template <Format F, bool Checked, bool Square, Real T, Tally Sums, std::invocable<Index> Load,
+          std::invocable<Sums&, Index, T, T, std::invoke_result_t<Load, Index>> Finish>
+CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& a, const T* x, const Strikes& strikes,
+                                       Sums& tally, Load&& load, Finish&& finish) {
   struct Loaded {
     T column_sum;
     T x;
@@ -24,18 +25,18 @@ CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& 
   const Digest share = team.template sweep<F, Checked>(
       a.layout, x, tally,
       [&](Index row) {
-        const bool paired = Checked && row < a.layout.cols;
-        return Loaded{paired ? a.column_sums[row] : T{0}, paired ? x[row] : T{0}, load(row)};
+        const bool paired = Square || (Checked && row < a.layout.cols);
+        return Loaded{Checked && paired ? a.column_sums[row] : T{0}, paired ? x[row] : T{0}, load(row)};
       },
       [&](Sums& sums, Index row, RowSums<T> product, const Loaded& loaded) {
         product.value = strikes.hit(Hook::row_sum, row, product.value);
         sums.checksum.add_row(row, product);
         sums.checksum.add_column(loaded.column_sum, loaded.x);
-        finish(sums, row, product.value, loaded.extra);
+        finish(sums, row, product.value, loaded.x, loaded.extra);
       });
   tally.checksum.add_matrix(share);
-  if constexpr (Checked) {
-    const Size rows = a.layout.rows;
+  if constexpr (Checked && !Square) {
+ const Size rows = a.layout.rows;
     team.for_each(a.layout.cols - rows,
                   [&](Size j) { tally.checksum.add_column(a.column_sums[rows + j], x[rows + j]); });
   }
@@ -49,7 +50,7 @@ CHECKMAT_SHARED bool checksum_passes(Team auto& team, const EncodedMatrix<T>& a,
   checksum.total = strikes.hit(Hook::checksum, 1, checksum.total);
   const double chain =
       team.longest_chain(greatest<Size>(Size{a.layout.rows} << a.layout.lane_bits, a.layout.cols));
-  return checksum.within(checksum.template threshold<T>(a.row_noise, chain));
+  return checksum.template passes<T>(a.row_variance, chain);
 }
 
 template <Real T>
@@ -142,7 +143,7 @@ struct Product : ProductArguments<T> {
     const T alpha = this->alpha;
     const T beta = this->beta;
     const auto load = [&](Index row) { return beta == 0 ? T{0} : input_y[row]; };
-    const auto finish = [&](Sums& sums, Index row, T product, T before) {
+    const auto finish = [&](Sums& sums, Index row, T product, T /*x*/, T before) {
       const T after = this->strikes.hit(Hook::output, row, multiply_add(alpha, product, beta * before));
       sums.checksum.require(combination_holds(after, alpha, product, beta, before) &&
                             std::fabs(after) <= safe_maximum<T> &&
@@ -153,10 +154,10 @@ struct Product : ProductArguments<T> {
     Sums sums;
     if (alpha == 0) {
       team.for_each(this->a.layout.rows, [&](Size row) {
-        finish(sums, static_cast<Index>(row), T{0}, load(static_cast<Index>(row)));
+        finish(sums, static_cast<Index>(row), T{0}, T{0}, load(static_cast<Index>(row)));
       });
     } else {
-      checksummed_sweep<F, Checked>(team, this->a, this->x, this->strikes, sums, load, finish);
+      checksummed_sweep<F, Checked, false>(team, this->a, this->x, this->strikes, sums, load, finish);
     }
     return sums;
   }
@@ -182,7 +183,7 @@ struct Product : ProductArguments<T> {
             this->strikes.hit(Hook::output, row, static_cast<T>(alpha * exact.sum.value() + addend));
       }
     });
-    return team.reduce(result);
+    return result.across(team);
   }
 
   /// The slow path. Stored data is restored from parity. Wrong rows are first left to a replay of the fast

@@ -17,8 +17,7 @@ template <Backend B, Real T>
   const SparseLayout<T>& a = matrix.layout();
   const auto work_before = [&](Size i) -> Size {
     const auto& crew = matrix.crew();
-    if (!a.wide_offsets) return crew.fetch(static_cast<const std::int32_t*>(a.offsets) + i);
-    const Size main = crew.fetch(static_cast<const Size*>(a.offsets) + i);
+    const Size main = fetch_offset(crew, a, i);
     return a.has_overflow() ? main + crew.fetch(a.overflow_offsets + i) - a.main_entries : main;
   };
   const auto entry = static_cast<Size>(share * static_cast<double>(a.entries));

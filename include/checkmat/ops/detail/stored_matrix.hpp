@@ -99,7 +99,7 @@ class StoredMatrix {
     csr.lane_bits = lane_bits_;
     auto weights = allocate<double>(context(), csr.rows);
     auto columns = allocate<typename Encode<T>::Column>(context(), csr.cols);
-    encoded_.row_noise = row_noise<T>(static_cast<double>(nonzeros_) / greatest(csr.rows, 1));
+    encoded_.row_variance = rounding_variance<T>(static_cast<double>(nonzeros_) / greatest(csr.rows, 1));
     for (int attempt = 0; attempt <= crew_.settings().max_retries; ++attempt) {
       if (format_ == Format::hyb) {
         convert(csr);
@@ -133,19 +133,19 @@ class StoredMatrix {
   void convert(const SparseLayout<T>& csr) {
     const Size count = csr.slices() + 1;
     auto scratch = allocate<Size>(context(), 2 * count + SizeSlices<T>::scan_parts);
+    auto steps = allocate<std::int32_t>(context(), count);
     const auto sizes =
-        crew_.run(SizeSlices<T>{csr, scratch.data(), scratch.data() + count, scratch.data() + 2 * count});
+        crew_.run(SizeSlices<T>{csr, scratch.data(), scratch.data() + count, scratch.data() + 2 * count, steps.data()});
     const Size overflow_count = sizes.overflow_entries > 0 ? count : 0;
-    encoded_.layout = {.format = Format::hyb,
+    encoded_.layout = {.format = Format::hyb, .wide_offsets = false,
                        .lane_bits = lane_bits_,
                        .rows = csr.rows,
                        .cols = csr.cols,
                        .entries = sizes.main_entries + sizes.overflow_entries,
                        .main_entries = sizes.main_entries,
                        .longest = sizes.longest};
-    furnish(layout().entries, count * 8, overflow_count, sizes.overflow_entries);
-    crew_.runtime().copy(vault_.template at<Size>(places_.offsets), scratch.data(),
-                         static_cast<std::size_t>(count) * 8);
+    furnish(layout().entries, count * 4, overflow_count, sizes.overflow_entries);
+    crew_.runtime().copy(vault_.template at<Size>(places_.offsets), steps.data(), steps.size_bytes());
     crew_.runtime().copy(vault_.template at<Size>(places_.overflow_offsets), scratch.data() + count,
                          static_cast<std::size_t>(overflow_count) * 8);
     crew_.run(FillSlices<T>{csr, layout(), vault_.template at<Index>(places_.indices),

@@ -114,7 +114,7 @@ struct PcgResidual {
     result.norms = team.reduce(result.norms);
     result.norms.residual.value =
         hit_scalar(d.strikes, PcgScalar::true_residual, result.norms.residual.value);
-    if constexpr (Accurate) result.audit = team.reduce(result.audit);
+    if constexpr (Accurate) result.audit = result.audit.across(team);
     result.chain = team.longest_chain(d.size());
     return result;
   }
@@ -166,43 +166,6 @@ struct PcgRestart {
     return {sums, evidence == Evidence::none && !sums.rho.holds(team.longest_chain(d.size()))
                       ? Evidence::inner_product
                       : evidence};
-  }
-};
-
-/// x, r and p somewhere.
-template <Real T>
-struct VectorSet {
-  T* x;
-  T* r;
-  T* p;
-};
-
-/// Copies the vectors to a snapshot or from one, and returns the digests of what it read.
-template <Real T>
-struct PcgCopy {
-  using Result = VectorDigests;
-
-  Index size;
-  VectorSet<T> from;
-  VectorSet<T> to;
-  Parity seal;  ///< over `to`, if that is a snapshot
-
-  CHECKMAT_SHARED Result operator()(Team auto& team) const {
-    struct Loaded {
-      T x, r, p;
-    };
-    VectorDigests digests;
-    team.stream(
-        size, digests, [&](Index i) { return Loaded{from.x[i], from.r[i], from.p[i]}; },
-        [&](VectorDigests& tally, Index i, const Loaded& at) {
-          to.x[i] = at.x;
-          to.r[i] = at.r;
-          to.p[i] = at.p;
-          tally.add(Key{i}, at.x, at.r, at.p);
-        });
-    digests = team.reduce(digests);
-    seal.seal(team);
-    return digests;
   }
 };
 

@@ -54,12 +54,13 @@ struct IterationsArguments {
   double* history = nullptr;  ///< receives residual_squared after each iteration, unless null
 };
 
-template <Real T, Format F, bool Checked>
+/// `Struck` keeps the injector's hooks, which would take registers from every iteration.
+template <Real T, Format F, bool Checked, bool Struck>
 struct PcgIterations : IterationsArguments<T> {
   using Result = IterationsResult;
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
-    const Strikes& strikes = this->data.strikes;
+    const Strikes strikes = hooks();
     const double chain = team.longest_chain(Size{this->data.size()} << this->data.a.layout.lane_bits);
     // Each thread keeps the digests of what it wrote. Only their sum counts, so the leader starts with all of
     // it.
@@ -142,9 +143,9 @@ struct PcgIterations : IterationsArguments<T> {
   };
 
   struct ProductSums {
-    Checksum<Checked> checksum{};
+    [[no_unique_address]] Checksum<Checked> checksum{};
     Dot<Checked> curvature{};
-    Ledger<Checked> ledger{};
+    [[no_unique_address]] Ledger<Checked> ledger{};
 
     CHECKMAT_SHARED void merge(const ProductSums& other) {
       checksum.merge(other.checksum);
@@ -156,7 +157,7 @@ struct PcgIterations : IterationsArguments<T> {
   struct ResidualSums {
     Dot<Checked> rho{};
     Dot<Checked> squared{};
-    Ledger<Checked> ledger{};
+    [[no_unique_address]] Ledger<Checked> ledger{};
 
     CHECKMAT_SHARED void merge(const ResidualSums& other) {
       rho.merge(other.rho);
@@ -164,6 +165,8 @@ struct PcgIterations : IterationsArguments<T> {
       ledger.merge(other.ledger);
     }
   };
+
+  [[nodiscard]] CHECKMAT_SHARED Strikes hooks() const { return Struck ? this->data.strikes : Strikes{}; }
 
   CHECKMAT_SHARED static Dot<Checked> narrow(const Dot<true>& dot) {
     if constexpr (Checked) {
@@ -187,14 +190,14 @@ struct PcgIterations : IterationsArguments<T> {
     ProductSums sums{.ledger = books.hand_over()};
     sums.ledger.expect(books.written.p);
     books.q = 0;
-    checksummed_sweep<F, Checked>(
-        team, d.a, d.p, d.strikes, sums, [&](Index i) { return d.p[i]; },
-        [&](ProductSums& tally, Index i, T q, T p) {
+    checksummed_sweep<F, Checked, true>(
+        team, d.a, d.p, hooks(), sums, [](Index) { return Nothing{}; },
+        [&](ProductSums& tally, Index i, T q, T p, Nothing) {
           const Key key{i};
           tally.curvature.add(p, d.scaled(q));
           tally.ledger.read(key.of(p));
           books.q += key.of(q);
-          d.q[i] = d.strikes.hit(Hook::output, i, q);
+          d.q[i] = hooks().hit(Hook::output, i, q);
         });
     return sums;
   }
@@ -212,7 +215,7 @@ struct PcgIterations : IterationsArguments<T> {
         d.size(), sums, [&](Index i) { return Loaded{d.r[i], d.q[i], d.inverse[i]}; },
         [&](ResidualSums& tally, Index i, const Loaded& old) {
           const Key key{i};
-          const T r = d.strikes.hit(Hook::residual, i, multiply_add(-alpha, old.q, old.r));
+          const T r = hooks().hit(Hook::residual, i, multiply_add(-alpha, old.q, old.r));
           d.r[i] = r;
           tally.rho.add(d.scaled(r), static_cast<double>(old.inverse) * static_cast<double>(r));
           tally.squared.add(d.scaled(r), d.scaled(r));
@@ -236,8 +239,8 @@ struct PcgIterations : IterationsArguments<T> {
         d.size(), books.open, [&](Index i) { return Loaded{d.x[i], d.r[i], d.p[i], d.inverse[i]}; },
         [&](Ledger<Checked>& ledger, Index i, const Loaded& old) {
           const Key key{i};
-          const T x = d.strikes.hit(Hook::solution, i, multiply_add(alpha, old.p, old.x));
-          const T p = d.strikes.hit(Hook::direction, i, multiply_add(old.inverse, old.r, beta * old.p));
+          const T x = hooks().hit(Hook::solution, i, multiply_add(alpha, old.p, old.x));
+          const T p = hooks().hit(Hook::direction, i, multiply_add(old.inverse, old.r, beta * old.p));
           d.x[i] = x;
           d.p[i] = p;
           ledger.read(key.of(old.x) + key.of(old.r) + key.of(old.p) + d.inverse.share(key, old.inverse));

@@ -9,6 +9,7 @@
 #include <checkmat/solvers/detail/convergence.hpp>
 #include <checkmat/solvers/detail/diagonal.hpp>
 #include <checkmat/solvers/detail/fault_log.hpp>
+#include <checkmat/solvers/detail/pcg_checks.hpp>
 #include <checkmat/solvers/detail/pcg_iterations.hpp>
 #include <checkmat/solvers/detail/snapshots.hpp>
 
@@ -87,7 +88,7 @@ class PcgSteps {
       arguments.limit = until - state.iteration;
       const IterationsResult result = dispatch(
           matrix().layout().format, settings().checking,
-          [&]<Format F, bool Checked> { return crew().run(PcgIterations<T, F, Checked>{arguments}); });
+          [&]<Format F, bool Checked> { return data_.strikes.count > 0 ? crew().run(PcgIterations<T, F, Checked, true>{arguments}) : crew().run(PcgIterations<T, F, Checked, false>{arguments}); });
       state.iteration += result.done;
       data_.strikes.first_step += result.done;
       if (result.stop == Stop::fault) return finding_for(result.evidence);
