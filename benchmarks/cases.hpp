@@ -3,7 +3,7 @@
 // The benchmarks. Each takes one sample of every entrant in each of the state's iterations, and throws if any
 // entrant's result is wrong.
 
-#include <checkmat/formats/format.hpp>
+#include <checkmat/ops/sparse_operator.hpp>
 
 #include "contest.hpp"
 #include "peers/vendor.hpp"
@@ -11,9 +11,9 @@
 
 namespace checkmat::bench {
 
-/// y = Ax against cuSPARSE, for a plan in this format.
+/// y = Ax against cuSPARSE, for a plan with these options.
 [[nodiscard]] Result spmv_case(benchmark::State& state, const Vendor& vendor, const Problem& problem,
-                               Format format);
+                               const SparseOptions& options);
 
 /// The time of a PCG iteration, for a random solution; every entrant stops after at most 300 iterations.
 [[nodiscard]] Result capped_pcg_case(benchmark::State& state, const Vendor& vendor, const Problem& problem);

@@ -72,15 +72,15 @@ class SilentReporter : public benchmark::BenchmarkReporter {
 };
 
 void add_benchmarks(Suite& suite) {
-  const auto spmv_in = [](Format format) -> Case {
-    return [format](benchmark::State& state, const Vendor& vendor, const Problem& problem) {
-      return spmv_case(state, vendor, problem, format);
+  const auto spmv_in = [](const SparseOptions& options) -> Case {
+    return [options](benchmark::State& state, const Vendor& vendor, const Problem& problem) {
+      return spmv_case(state, vendor, problem, options);
     };
   };
   for (const Source& matrix : large_set()) {
-    suite.add("spmv/" + matrix.name + "/f64", "SpMV, large set", 12, matrix, spmv_in(Format::automatic));
+    suite.add("spmv/" + matrix.name + "/f64", "SpMV, large set", 12, matrix, spmv_in({}));
     suite.add("spmv/" + matrix.name + "/f64/csr", "SpMV on zero-copy CSR, large set", 12, matrix,
-              spmv_in(Format::csr));
+              spmv_in({.borrow = true}));
     suite.add("pcg/" + matrix.name + "/f64", "PCG, large set", 5, matrix, capped_pcg_case);
   }
   const std::vector<Source> spd = spd_set();

@@ -47,7 +47,8 @@ double sample_cusparse(cudaStream_t stream, CusparseProduct& product, DeviceVect
 
 }  // namespace
 
-Result spmv_case(benchmark::State& state, const Vendor& vendor, const Problem& problem, Format format) {
+Result spmv_case(benchmark::State& state, const Vendor& vendor, const Problem& problem,
+                 const SparseOptions& options) {
   cudaStream_t stream = vendor.stream();
   const Cuda gpu{stream};
   Cuda unchecked_gpu{stream};
@@ -58,10 +59,8 @@ Result spmv_case(benchmark::State& state, const Vendor& vendor, const Problem& p
   DeviceVector y = allocate<double>(gpu, problem.rows());
 
   const cusparseSpMVAlg_t algorithm = fastest_algorithm(vendor, problem);
-  const auto plan_checked = [&] { return Operator{gpu, problem.on_device(), {.format = format}}; };
-  const auto plan_unchecked = [&] {
-    return Operator{unchecked_gpu, problem.on_device(), {.format = format}};
-  };
+  const auto plan_checked = [&] { return Operator{gpu, problem.on_device(), options}; };
+  const auto plan_unchecked = [&] { return Operator{unchecked_gpu, problem.on_device(), options}; };
   const auto plan_cusparse = [&] { return CusparseProduct{vendor, problem, algorithm, x.data(), y.data()}; };
   Operator checked = plan_checked();
   Operator unchecked = plan_unchecked();

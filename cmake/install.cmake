@@ -16,6 +16,6 @@ install(EXPORT checkmat-targets NAMESPACE checkmat:: DESTINATION "${package_dir}
 
 configure_package_config_file(cmake/checkmat-config.cmake.in checkmat-config.cmake
                               INSTALL_DESTINATION "${package_dir}")
-write_basic_package_version_file(checkmat-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(checkmat-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/checkmat-config.cmake" "${PROJECT_BINARY_DIR}/checkmat-config-version.cmake"
         DESTINATION "${package_dir}")

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 #include <new>
 #include <string>
@@ -57,11 +56,6 @@ std::string uuid_text(const cudaUUID_t& uuid) {
     text += {digits[byte / 16U], digits[byte % 16U]};
   }
   return text;
-}
-
-Size knob(const char* name, Size fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atol(v) : fallback;
 }
 
 }  // namespace
@@ -148,19 +142,20 @@ int CudaRuntime::lane_bits(Format format, Size rows, Size entries) const {
     const Size each = mean_length >> bits;
     // CSR reads in full sectors only if a row's lanes span it. ELL always does, and splits rows only to fill
     // the GPU, or to keep very long ones out of the COO part.
-    if (format == Format::csr) return each > knob("CM_CSR_EACH", 8);
-    return each > 128 || (each > knob("CM_EACH", 8) && (rows << bits) < threads * knob("CM_FILL", 4) / 8);
+    if (format == Format::csr) return each > 16;
+    return each > 128 || (each > 4 && (rows << bits) < threads * 3 / 8);
   };
   while (bits < 5 && splits()) ++bits;
   return bits;
 }
 
 Shape CudaRuntime::shape(Size lanes, Size entries) const {
-  const Size warps = std::max<Size>(divide_up(lanes, warp_size), 1);
-  const Size most = knob("CM_THREADS", max_block_threads) / warp_size;
-  if (warps <= most && entries <= knob("CM_SINGLE", 8192))
-    return {1, static_cast<int>(warps) * warp_size};  // no grid-wide barriers
-  const Size block_warps = std::clamp<Size>(divide_up(warps, multiprocessors_), knob("CM_MINW", 8), most);
+  constexpr Size fewest = 10;  // a warp for each word of the widest tally in a PCG iteration
+  constexpr Size most = max_block_threads / warp_size;
+  constexpr Size one_block_entries = 8192;  // so little work does not repay grid-wide barriers
+  const Size warps = std::max(divide_up(lanes, warp_size), fewest);
+  if (warps <= most && entries <= one_block_entries) return {1, static_cast<int>(warps) * warp_size};
+  const Size block_warps = std::clamp(divide_up(warps, multiprocessors_), fewest, most);
   return {static_cast<int>(std::min<Size>(divide_up(warps, block_warps), multiprocessors_)),
           static_cast<int>(block_warps) * warp_size};
 }

@@ -11,8 +11,10 @@ namespace checkmat::detail {
 
 inline constexpr unsigned whole_warp = 0xFFFFFFFFU;
 
-/// This warp's number in its block, in a way that tells the compiler that all its lanes agree.
-__device__ __forceinline__ unsigned warp_in_block() { return __shfl_sync(whole_warp, threadIdx.x / warp_size, 0); }
+/// A bit for each lane in which the condition holds.
+__device__ __forceinline__ unsigned lanes_where(bool condition) {
+  return __ballot_sync(whole_warp, condition ? 1 : 0);
+}
 
 /// Any object as 32-bit words, which shuffles and shared memory take.
 template <Plain T>

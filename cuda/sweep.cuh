@@ -10,14 +10,6 @@
 
 #include "shuffle.cuh"
 
-#ifndef CHECKMAT_BATCH
-#define CHECKMAT_BATCH 9
-#endif
-#define CHECKMAT_BULK (CHECKMAT_PREFETCH % 2)
-#ifndef CHECKMAT_PREFETCH
-#define CHECKMAT_PREFETCH 32
-#endif
-
 namespace checkmat::detail {
 
 template <Real T, Format F, bool Checked>
@@ -55,25 +47,22 @@ class WarpSweep {
     }
   }
 
-  /// Asks the second-level cache for the start of a slice. That keeps more bytes in flight than registers could.
+  /// Asks the second-level cache for the start of a lane's next work. That keeps more bytes in flight than
+  /// registers could.
   __device__ __forceinline__ void prefetch(const Offsets& stored) const {
-    if constexpr (F == Format::hyb && CHECKMAT_PREFETCH != 0) {
+    if constexpr (F == Format::hyb) {
       const Steps steps = safe(stored);
-      const std::uint32_t count = least<std::uint32_t>(steps.count, CHECKMAT_PREFETCH);
-      const Size first = Size{steps.first} * warp_size;
-#if CHECKMAT_BULK
-      if (lane() == 0 && count > 0) {
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(a_.values + first), "r"(count * 32 * (unsigned)sizeof(T)));
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(a_.columns + first), "r"(count * 128));
-      }
-#else
-      if (lane() < count) {
-        const Size position = first + lane() * warp_size;
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.columns + position));
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.values + position));
-        if (sizeof(T) == 8) asm volatile("prefetch.global.L2 [%0];" ::"l"(a_.values + position + 16));
-      }
-#endif
+      if (lane() >= steps.count) return;
+      const Size position = Size{steps.first + lane()} * warp_size;
+      prefetch_line(a_.columns + position);
+      prefetch_line(a_.values + position);
+      if constexpr (sizeof(T) == 8) prefetch_line(a_.values + position + warp_size / 2);
+    } else {
+      const Span span = a_.safe({stored.begin, stored.end});
+      const Size position = span.begin + Size{place_in_row()} * csr_batch;
+      if (position >= span.end) return;
+      prefetch_line(a_.columns + position);
+      prefetch_line(a_.values + position);
     }
   }
 
@@ -90,9 +79,10 @@ class WarpSweep {
     } else {
       const Span span = a_.safe({stored.begin, stored.end});
       const bool is_long = span.size() > (Size{long_row_steps} << a_.lane_bits);
-      add_run(sums, span.begin + place_in_row(), is_long ? 0 : steps(static_cast<int>(span.size()), place_in_row(), a_.lane_bits), a_.lane_bits);
+      add_run(sums, span.begin + place_in_row(),
+              is_long ? 0 : steps(static_cast<int>(span.size()), place_in_row(), a_.lane_bits), a_.lane_bits);
       sums = merge_row(sums, a_.lanes());
-      for (unsigned left = __ballot_sync(whole_warp, is_long && place_in_row() == 0); left != 0; left &= left - 1) {
+      for (unsigned left = lanes_where(is_long && place_in_row() == 0); left != 0; left &= left - 1) {
         add_long_row(sums, span, __ffs(static_cast<int>(left)) - 1);
       }
     }
@@ -110,12 +100,13 @@ class WarpSweep {
   [[nodiscard]] __device__ __forceinline__ Steps safe(const Offsets& stored) const {
     const auto all = static_cast<std::uint32_t>(a_.main_entries >> 5);
     const std::uint32_t first = min(stored.begin, all);
-    return {first, min(min(stored.end - stored.begin, all - first), static_cast<std::uint32_t>(a_.longest) >> 5)};
+    return {first,
+            min(min(stored.end - stored.begin, all - first), static_cast<std::uint32_t>(a_.longest) >> 5)};
   }
 
   /// The most entries whose loads a thread has in flight together, in ELL and in CSR.
-  static constexpr int ell_batch = CHECKMAT_BATCH;
-  static constexpr int csr_batch = 4;
+  static constexpr int ell_batch = 9;
+  static constexpr int csr_batch = 8;
 
   /// A CSR row that would take its lanes more steps than this goes to the whole warp.
   static constexpr int long_row_steps = 32;
@@ -137,6 +128,10 @@ class WarpSweep {
     return F == Format::hyb ? __ldcs(address) : *address;
   }
 
+  __device__ __forceinline__ static void prefetch_line(const void* address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+  }
+
   [[nodiscard]] __device__ __forceinline__ T gather(Index column) const {
     return a_.has_column(column) ? x_[column] : T{0};
   }
@@ -153,7 +148,8 @@ class WarpSweep {
 
   /// All loads of a batch are issued before the first is needed.
   template <int Count, Real Sum>
-  __device__ __forceinline__ void add_batch(RowSums<Sum>& sums, const Index (&column)[Count], const T (&value)[Count]) {
+  __device__ __forceinline__ void add_batch(RowSums<Sum>& sums, const Index (&column)[Count],
+                                            const T (&value)[Count]) {
     T x[Count];
 #pragma unroll
     for (int k = 0; k < Count; ++k) x[k] = gather(column[k]);
@@ -165,20 +161,19 @@ class WarpSweep {
     run_.next_batch();
   }
 
-  /// `count` steps of ELL, up to `Most`. Each count has its own straight code: under predicates the compiler would
-  /// break the batch up, and wait for memory several times.
+  /// `count` steps of ELL, up to `Most`. Each count has its own straight code: under predicates the compiler
+  /// would break the batch up, and wait for memory several times.
   template <int Most>
-  __device__ __forceinline__ void add_ell_batch(RowSums<T>& sums, const Index* columns, const T* values, std::uint32_t count) {
+  __device__ __forceinline__ void add_ell_batch(RowSums<T>& sums, const Index* columns, const T* values,
+                                                std::uint32_t count) {
     if (count >= Most) {
       Index column[Most];
       T value[Most];
 #pragma unroll
-      for (int k = 0; k < Most; ++k) column[k] = read(columns + k * warp_size);
+      for (int k = 0; k < Most; ++k) column[k] = read(columns + Size{k} * warp_size);
 #pragma unroll
-      for (int k = 0; k < Most; ++k) value[k] = read(values + k * warp_size);
-#if CHECKMAT_X == 1
-      __syncwarp();
-#endif
+      for (int k = 0; k < Most; ++k) value[k] = read(values + Size{k} * warp_size);
+      __syncwarp();  // keeps the compiler from moving any of these loads behind the first use
       add_batch(sums, column, value);
     } else if constexpr (Most > 1) {
       add_ell_batch<Most - 1>(sums, columns, values, count);
@@ -243,13 +238,13 @@ class WarpSweep {
       const T x = gather(column);
       run_.add(1, entry_row, 0);
       run_.append(value, column);
-      for (unsigned left = __ballot_sync(whole_warp, present); left != 0;) {
+      for (unsigned left = lanes_where(present); left != 0;) {
         const Index next = __shfl_sync(whole_warp, entry_row, __ffs(static_cast<int>(left)) - 1);
         if (next != current) hand_to_row();
         current = next;
         const bool mine = present && entry_row == current;
         if (mine) part.template add<Checked>(value, x);
-        left &= ~__ballot_sync(whole_warp, mine);
+        left &= ~lanes_where(mine);
       }
     }
     hand_to_row();

@@ -5,16 +5,10 @@
 #include <cstdint>
 #include <type_traits>
 
-
-
 #include <checkmat/core/team.hpp>
 
 #include "reduce.cuh"
 #include "sweep.cuh"
-
-#ifndef CHECKMAT_STREAM
-#define CHECKMAT_STREAM 4
-#endif
 
 namespace checkmat::detail {
 
@@ -36,7 +30,8 @@ class GridTeam {
   template <Tally T>
   __device__ __forceinline__ T reduce(const T& mine) {
     second_set_ = !second_set_;
-    return reduce_grid(mine, reinterpret_cast<std::uint64_t*>(tallies_ + (second_set_ ? gridDim.x * max_tally_bytes : 0)));
+    return reduce_grid(
+        mine, reinterpret_cast<std::uint64_t*>(tallies_ + (second_set_ ? gridDim.x * max_tally_bytes : 0)));
   }
 
   __device__ __forceinline__ static void for_each(Size n, std::invocable<Size> auto&& body) {
@@ -47,7 +42,7 @@ class GridTeam {
   template <Tally Sums, std::invocable<Index> Load,
             std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
   __device__ __forceinline__ static void stream(Index length, Sums& tally, Load&& load, Apply&& apply) {
-    constexpr unsigned batch = CHECKMAT_STREAM;
+    constexpr unsigned batch = 3;
     const auto n = static_cast<std::uint32_t>(length);
 #pragma unroll 1
     for (std::uint32_t first = rank(); first < n; first += batch * size()) {
@@ -70,7 +65,7 @@ class GridTeam {
     WarpSweep<T, F, Checked> warp{a, x};
     const auto slices = static_cast<std::uint32_t>(a.slices());
     const std::uint32_t warps = size() / warp_size;
-    std::uint32_t slice = blockIdx.x * (blockDim.x / warp_size) + warp_in_block();
+    std::uint32_t slice = rank() / warp_size;
     using Offsets = typename WarpSweep<T, F, Checked>::Offsets;
     Offsets offsets = slice < slices ? warp.read_offsets(slice) : Offsets{};
 #pragma unroll 1

@@ -27,7 +27,7 @@ class CpuTeam {
   }
 
   [[nodiscard]] double longest_chain(Size n) const {
-    return static_cast<double>(least(n, block) + n / block + size_ + 2);
+    return static_cast<double>(least(n, block) + divide_up(n, block) + size_ + 2);
   }
 
   template <Tally T>

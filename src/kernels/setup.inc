@@ -1,5 +1,6 @@
 // The programs that make plans and preconditioners. Each back end defines CHECKMAT_KERNEL and includes this list.
 
+#include <checkmat/backend/checked_upload.hpp>
 #include <checkmat/ops/detail/encoding.hpp>
 #include <checkmat/solvers/detail/diagonal.hpp>
 #include <checkmat/solvers/detail/symmetry.hpp>
@@ -16,6 +17,7 @@
   CHECKMAT_KERNEL(InvertDiagonal<T>)
 
 namespace checkmat::detail {
+CHECKMAT_KERNEL(DigestWords);
 CHECKMAT_KERNEL(Scrub);
 CHECKMAT_SETUP_KERNELS(float);
 CHECKMAT_SETUP_KERNELS(double);

@@ -30,7 +30,9 @@ class CountingMemory final : public std::pmr::memory_resource {
     std::pmr::new_delete_resource()->deallocate(address, bytes, alignment);
   }
 
-  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+  [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
+    return this == &other;
+  }
 };
 
 CHECKMAT_BACKEND_TEST("context: vectors of any length make the round trip", "[backend]") {
@@ -57,7 +59,8 @@ CHECKMAT_BACKEND_TEST("context: copies share their settings", "[backend]") {
   CHECK_THROWS_WITH(context.set_max_retries(-1), ContainsSubstring("retries"));
 }
 
-TEST_CASE("context: plans use the caller's allocator, tell their size, and do not allocate once warm", "[backend]") {
+TEST_CASE("context: plans use the caller's allocator, tell their size, and do not allocate once warm",
+          "[backend]") {
   CountingMemory memory;
   {
     const Cpu cpu{{.memory = &memory}};

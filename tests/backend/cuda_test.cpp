@@ -35,7 +35,7 @@ TEST_CASE("cuda: a captured product is checked at each replay", "[backend][cuda]
   const Cuda gpu{stream.get()};
   auto a = model_problem("poisson2d:100");
   ResidentCsr<Cuda, double> resident{gpu, a};
-  SparseOperator op{gpu, resident.view(), {.format = Format::csr}};
+  SparseOperator op{gpu, resident.view(), {.borrow = true}};
   const auto host_x = normal_vector(a.cols, random);
   const auto x = upload(gpu, host_x);
   auto y = allocate<double>(gpu, a.rows);

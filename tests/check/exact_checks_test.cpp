@@ -5,8 +5,8 @@
 #include <limits>
 #include <vector>
 
-#include <checkmat/check/parity.hpp>
 #include <checkmat/check/identities.hpp>
+#include <checkmat/check/parity.hpp>
 
 #include "backend/cpu_team.hpp"
 #include "support/fixtures.hpp"
@@ -33,7 +33,17 @@ TEST_CASE("digest: the same bit flipped at a stride never cancels", "[check][pro
   CHECK(cancelled == 0);
 }
 
-TEST_CASE("parity: any run of up to 512 words, of the data or of its records, is rebuilt", "[check][property]") {
+TEST_CASE("checksum: no two neighbouring rows have weights that cancel", "[check]") {
+  Size pairs = 0;
+  for (Index row = 0; row < 2000000; ++row) {
+    const double weight = std::abs(detail::row_weight(row, 1));
+    for (Index distance = 1; distance <= 16; ++distance)
+      pairs += weight == std::abs(detail::row_weight(row + distance, 1)) ? 1 : 0;
+  }
+  CHECK(pairs == 0);
+}
+
+TEST_CASE("parity: any run up to its width, of the data or of its records, is rebuilt", "[check][property]") {
   Random random{2};
   detail::CpuTeam team{0, 1, nullptr};
   for (int trial = 0; trial < 200; ++trial) {
@@ -45,14 +55,31 @@ TEST_CASE("parity: any run of up to 512 words, of the data or of its records, is
     parity.seal(team);
     const auto sealed = words;
 
-    const std::size_t length = 1 + random() % 512;
+    const std::size_t length = 1 + random() % static_cast<std::size_t>(width);
     const auto data = static_cast<std::size_t>(count);
-    const std::size_t first = trial % 4 == 0 ? data + random() % (words.size() - data - length + 1) : random() % (data - length + 1);
+    const std::size_t first = trial % 4 == 0 ? data + random() % (words.size() - data - length + 1)
+                                             : random() % (data - length + 1);
     for (std::size_t k = first; k < first + length; ++k) words[k] = random();
     const detail::Damage damage = parity.scrub(team);
     CAPTURE(count, first, length);
     REQUIRE(damage.repaired == static_cast<Size>(length));
     REQUIRE((words == sealed));
+  }
+}
+
+TEST_CASE("parity: no burst hits a column twice", "[check]") {
+  for (const Size count : {1000, 50000}) {
+    const Size width = detail::Parity::width_for(count, 256);
+    for (const Size per_word : {1, 2}) {
+      for (Size distance = 1; distance < 32; ++distance) {
+        for (Size stride = 1; stride <= 16; ++stride) {
+          for (Size start = 0; start < per_word; ++start) {
+            const Size words_apart = (start + distance * stride) / per_word;
+            REQUIRE((words_apart == 0 || words_apart % width != 0));
+          }
+        }
+      }
+    }
   }
 }
 

@@ -34,7 +34,8 @@ Changes changes(FaultPlan plan, double x = 1) {
   Changes found;
   found.injected = injector->faults_injected();
   for (std::size_t i = 0; i < y.size(); ++i) {
-    if (const auto flipped = std::bit_cast<std::uint64_t>(y[i]) ^ std::bit_cast<std::uint64_t>(right[i]); flipped != 0) {
+    if (const auto flipped = std::bit_cast<std::uint64_t>(y[i]) ^ std::bit_cast<std::uint64_t>(right[i]);
+        flipped != 0) {
       found.places.push_back(i);
       found.values.push_back(y[i]);
       found.flipped.push_back(flipped);
@@ -46,7 +47,9 @@ Changes changes(FaultPlan plan, double x = 1) {
 CHECKMAT_BACKEND_TEST("injector: each kind has its shape", "[injector][property]") {
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     CAPTURE(seed);
-    const auto of = [&](FaultKind kind) { return changes<TestType>({.kind = kind, .element = 200, .seed = seed}); };
+    const auto of = [&](FaultKind kind) {
+      return changes<TestType>({.kind = kind, .element = 200, .seed = seed});
+    };
     CHECK(std::popcount(of(FaultKind::bit).flipped.at(0)) == 1);
     CHECK(of(FaultKind::zero).values == std::vector{0.0});
     CHECK(std::popcount(of(FaultKind::random).flipped.at(0)) > 8);

@@ -70,7 +70,7 @@ TEST_CASE("a campaign of products takes a rectangular matrix", "[data]") {
 }
 
 TEST_CASE("a campaign that cannot be run says why") {
-  check_refused({"campaign", "spmv", "--device", "cpu", "--format", "csr", "--site", "matrix_value"},
+  check_refused({"campaign", "pcg", "--device", "cpu", "--precond", "none", "--site", "preconditioner"},
                 "no such fault can fire");
   const Run unconverged = run({"campaign", "pcg", "--max-iterations", "2"});
   CHECK(unconverged.exit_code == 1);

@@ -15,7 +15,8 @@ CHECKMAT_BACKEND_TEST("plan: bad arrays are refused by name", "[spmv]") {
   const auto refused = [&](auto spoil, const std::string& cause) {
     auto a = good;
     spoil(a);
-    for (const Format format : formats) CHECK_THROWS_WITH((SparseOperator{TestType{}, a.view(), {.format = format}}), ContainsSubstring(cause));
+    for (const Format format : formats)
+      CHECK_THROWS_WITH((SparseOperator{TestType{}, a.view(), {.format = format}}), ContainsSubstring(cause));
   };
   refused([](auto& a) { a.columns[2] = 3; }, "matrix.columns: row 1 has a column, 3,");
   refused([](auto& a) { a.columns[4] = -1; }, "matrix.columns: row 2");
@@ -27,15 +28,29 @@ CHECKMAT_BACKEND_TEST("plan: bad arrays are refused by name", "[spmv]") {
   refused([](auto& a) { a.cols = -1; }, "negative");
 }
 
+CHECKMAT_BACKEND_TEST("plan: only CSR in the back end's own memory can be borrowed", "[spmv]") {
+  const TestType context;
+  const auto a = from_dense({{1, 2}, {0, 3}});
+  const ResidentCsr<TestType, double> resident{context, a};
+  CHECK_THROWS_WITH((SparseOperator{context, resident.view(), {.format = Format::hyb, .borrow = true}}),
+                    ContainsSubstring("borrow: needs the format csr"));
+  CHECK_FALSE(SparseOperator{context, resident.view(), {.format = Format::csr}}.borrows_matrix());
+  if constexpr (std::same_as<typename TestType::Space, Device>) {
+    CHECK_THROWS_WITH((SparseOperator{context, a.view(), {.borrow = true}}),
+                      ContainsSubstring("device memory"));
+  }
+}
+
 CHECKMAT_BACKEND_TEST("plan: bad vectors are refused before y is touched", "[spmv]") {
   const TestType context;
   ResidentCsr<TestType, double> a{context, from_dense({{1, 0}, {0, 1}})};
-  SparseOperator op{context, a.view(), {.format = Format::csr}};
+  SparseOperator op{context, a.view(), {.borrow = true}};
   auto two = upload(context, std::vector{1.0, 2.0});
   auto three = upload(context, std::vector{1.0, 2.0, 3.0});
   CHECK_THROWS_WITH(op.multiply(1, three, 0, two), ContainsSubstring("x: has 3 elements"));
   CHECK_THROWS_WITH(op.multiply(1, two, 0, three), ContainsSubstring("y: has 3 elements"));
-  CHECK_THROWS_WITH(op.multiply(1, {three.data(), 2}, 0, {three.data() + 1, 2}), ContainsSubstring("y: overlaps x"));
+  CHECK_THROWS_WITH(op.multiply(1, {three.data(), 2}, 0, {three.data() + 1, 2}),
+                    ContainsSubstring("y: overlaps x"));
   CHECK_THROWS_WITH(op.multiply(1, two, 0, a.values), ContainsSubstring("y: overlaps the values"));
   CHECK_THROWS_AS(op.multiply_async(1, {nullptr, 2}, 0, two), InvalidArgument);
   CHECK(download(context, two) == std::vector{1.0, 2.0});
@@ -68,7 +83,7 @@ CHECKMAT_BACKEND_TEST("plan: an untold edit of a borrowed matrix fails, and is n
   auto a = ragged_matrix(400, 400, random);
   const auto x = normal_vector(400, random);
   ResidentCsr<TestType, double> resident{context, a};
-  SparseOperator op{context, resident.view(), {.format = Format::csr}};
+  SparseOperator op{context, resident.view(), {.borrow = true}};
   CHECK(op.matrix_bytes() == 0);
 
   a.values[100] = std::nextafter(a.values[100], 9.0);
@@ -90,11 +105,13 @@ CHECKMAT_BACKEND_TEST("plan: wild indices in a borrowed matrix fail without a cr
   const auto a = ragged_matrix(600, 600, random);
   const auto x = normal_vector(600, random);
   ResidentCsr<TestType, double> resident{context, a};
-  SparseOperator op{context, resident.view(), {.format = Format::csr}};
+  SparseOperator op{context, resident.view(), {.borrow = true}};
   for (int trial = 0; trial < 60; ++trial) {
     auto wild = a;
-    if (trial % 2 == 0) wild.columns[random() % a.columns.size()] ^= static_cast<Index>(1U << (random() % 32));
-    if (trial % 2 == 1) wild.offsets[random() % a.offsets.size()] ^= static_cast<Size>(1ULL << (random() % 64));
+    if (trial % 2 == 0)
+      wild.columns[random() % a.columns.size()] ^= static_cast<Index>(1U << (random() % 32));
+    if (trial % 2 == 1)
+      wild.offsets[random() % a.offsets.size()] ^= static_cast<Size>(1ULL << (random() % 64));
     copy(context, wild.columns, resident.columns);
     copy(context, wild.offsets, resident.offsets);
     CHECK(multiply(op, x).report.status == Status::failed);
@@ -110,7 +127,7 @@ CHECKMAT_BACKEND_TEST("plan: a copy does not need the caller's arrays, and pads 
   const auto x = normal_vector(20000, random);
   CHECK(op.format() == Format::hyb);
   CHECK(rows_beyond_rounding(multiply(op, x).y, 1, a, x) == 0);
-  CHECK(op.matrix_bytes() < 2 * 12 * a.values.size());
+  CHECK(op.matrix_bytes() < a.values.size() * 2 * 12);
 }
 
 CHECKMAT_BACKEND_TEST("plan: scrub repairs damage that no product has met", "[spmv]") {

@@ -24,14 +24,19 @@ void check_every_kind_and_site(Format format) {
   SparseOperator op{context, a.view(), {.format = format}};
 
   std::uint64_t seed = 0;
-  for (const Site site : {Site::compute, Site::output, Site::matrix_value, Site::matrix_index, Site::checksum}) {
+  for (const Site site :
+       {Site::compute, Site::output, Site::matrix_value, Site::matrix_index, Site::checksum}) {
     const bool stored = site == Site::matrix_value || site == Site::matrix_index;
-    if (stored && op.borrows_matrix()) continue;
+
     Size corrected = 0;
     for (int trial = 0; trial < 96; ++trial) {
-      const FaultPlan plan{.kind = fault_kinds[static_cast<std::size_t>(trial % 6)], .persistent = trial / 6 % 4 == 0, .site = site, .seed = ++seed};
+      const FaultPlan plan{.kind = fault_kinds[static_cast<std::size_t>(trial % 6)],
+                           .persistent = trial / 6 % 4 == 0,
+                           .site = site,
+                           .seed = ++seed};
       const double beta = trial / 6 % 3;
-      CAPTURE(to_string(format), sizeof(T), to_string(site), to_string(plan.kind), plan.persistent, seed, beta);
+      CAPTURE(to_string(format), sizeof(T), to_string(site), to_string(plan.kind), plan.persistent, seed,
+              beta);
       const auto injector = inject(context, plan);
       const auto [report, y] = multiply(op, x, 1, beta, before);
       context.set_injector(nullptr);
@@ -43,7 +48,9 @@ void check_every_kind_and_site(Format format) {
       Size wrong = 0;
       for (std::size_t i = 0; i < y.size() && report.ok(); ++i) {
         const long double addend = beta * before[i];
-        if (!(std::abs(y[i] - (exact[i].value + addend)) <= floors[i] + 8 * std::numeric_limits<T>::epsilon() * std::abs(addend))) ++wrong;
+        if (!(std::abs(y[i] - (exact[i].value + addend)) <=
+              floors[i] + 8 * std::numeric_limits<T>::epsilon() * std::abs(addend)))
+          ++wrong;
       }
       REQUIRE(wrong == 0);
       corrected += report.status == Status::corrected ? 1 : 0;
@@ -63,12 +70,18 @@ void check_floor(const CsrMatrix<T>& a, const std::vector<T>& x, Random& random)
   const auto right = multiply(op, x).y;
   for (int trial = 0; trial < 16; ++trial) {
     const std::size_t row = random() % right.size();
-    const auto error = [&](int bit) { return std::abs(std::bit_cast<T>(std::bit_cast<Bits>(right[row]) ^ (Bits{1} << bit)) - right[row]); };
+    const auto error = [&](int bit) {
+      return std::abs(std::bit_cast<T>(std::bit_cast<Bits>(right[row]) ^ (Bits{1} << bit)) - right[row]);
+    };
     int bit = 0;
     while (bit < 8 * int{sizeof(T)} - 1 && error(bit) <= floors[row]) ++bit;
     if (error(bit) <= floors[row]) continue;
     CAPTURE(sizeof(T), row, bit);
-    inject(context, {.persistent = trial % 2 == 0, .site = Site::compute, .element = static_cast<Size>(row), .bit = bit});
+    inject(context, {.persistent = trial % 2 == 0,
+                     .site = Site::compute,
+                     .element = static_cast<Size>(row),
+                     .bit = bit,
+                     .seed = random()});
     const auto [report, y] = multiply(op, x);
     REQUIRE(report.status == Status::corrected);
     REQUIRE(std::abs(y[row] - right[row]) < floors[row] / 10);
@@ -92,7 +105,8 @@ CHECKMAT_BACKEND_TEST("spmv faults: no kind at any site is silently wrong", "[sp
   }
 }
 
-CHECKMAT_BACKEND_TEST("spmv faults: errors just above the floor are caught, also when they repeat", "[spmv][faults][data]") {
+CHECKMAT_BACKEND_TEST("spmv faults: errors just above the floor are caught, also when they repeat",
+                      "[spmv][faults][data]") {
   for (const char* name : {"spd/bcsstk18.mtx.gz", "spd/mhd3200b.mtx.gz", "general/circuit_4.mtx.gz"}) {
     CAPTURE(name);
     const auto a = read_matrix(data_path(name));
@@ -123,11 +137,13 @@ CHECKMAT_BACKEND_TEST("spmv faults: the event tells what happened and what was d
     return y;
   };
 
-  CHECK(struck({.site = Site::compute, .element = 123, .bit = 50}, Status::corrected, Action::replayed) == right);
+  CHECK(struck({.site = Site::compute, .element = 123, .bit = 50}, Status::corrected, Action::replayed) ==
+        right);
   CHECK(events->front().row == 123);
   CHECK(events->front().gap > events->front().threshold);
 
-  const auto recomputed = struck({.persistent = true, .site = Site::compute, .bit = 50}, Status::corrected, Action::recomputed);
+  const auto recomputed =
+      struck({.persistent = true, .site = Site::compute, .bit = 50}, Status::corrected, Action::recomputed);
   CHECK(rows_beyond_rounding(recomputed, 1, a, x) == 0);
 
   for (const Site site : {Site::matrix_value, Site::matrix_index}) {
@@ -149,7 +165,8 @@ CHECKMAT_BACKEND_TEST("spmv faults: a fault in an empty row is caught", "[spmv][
   CHECK(y == std::vector<double>{3, 0, 7});
 }
 
-CHECKMAT_BACKEND_TEST("spmv faults: later work sees the repair of an asynchronous product", "[spmv][faults]") {
+CHECKMAT_BACKEND_TEST("spmv faults: later work sees the repair of an asynchronous product",
+                      "[spmv][faults]") {
   Random random{4};
   TestType context;
   const auto events = record_events(context);

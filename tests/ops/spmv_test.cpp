@@ -42,8 +42,9 @@ void check_random_products(std::uint64_t seed) {
   const auto x = normal_vector<T>(a.cols, random);
   const auto before = normal_vector<T>(a.rows, random);
   for (const Format format : formats) {
-    SparseOperator op{context, resident.view(), {.format = format}};
-    REQUIRE(op.borrows_matrix() == (format == Format::csr));
+    SparseOperator op{
+        context, resident.view(), {.format = format, .borrow = format == Format::csr && seed % 2 == 0}};
+    REQUIRE(op.borrows_matrix() == (op.matrix_bytes() == 0));
     require_right(op, a, x);
     const auto [report, y] = multiply(op, x, -2.5, 0.75, before);
     REQUIRE(report.status == Status::clean);
@@ -60,7 +61,8 @@ void check_collection_matrix(const CsrMatrix<double>& original) {
   for (const Format format : formats) {
     CAPTURE(to_string(format), sizeof(T));
     SparseOperator op{Context{}, a.view(), {.format = format}};
-    for (const auto& x : {normal_vector<T>(a.cols, random), lognormal, filled<T>(a.cols, T(0.1))}) require_right(op, a, x);
+    for (const auto& x : {normal_vector<T>(a.cols, random), lognormal, filled<T>(a.cols, T(0.1))})
+      require_right(op, a, x);
   }
 }
 
@@ -89,18 +91,21 @@ CHECKMAT_BACKEND_TEST("spmv: ordinary data raises no suspicion", "[spmv]") {
   Random random{1};
   const auto a = model_problem("poisson3d:56");
   SparseOperator op{TestType{}, a.view()};
-  for (int trial = 0; trial < 10; ++trial) CHECK(multiply(op, normal_vector(a.cols, random)).report.suspicions_cleared == 0);
+  for (int trial = 0; trial < 10; ++trial)
+    CHECK(multiply(op, normal_vector(a.cols, random)).report.suspicions_cleared == 0);
   require_right(op, a, normal_vector(a.cols, random));
 }
 
 CHECKMAT_BACKEND_TEST("spmv: empty dimensions, empty rows and one huge row", "[spmv]") {
   Random random{2};
-  for (const auto& a : {random_matrix({}, 0, random), random_matrix({}, 5, random), random_matrix({0, 0, 0}, 0, random), random_matrix({0, 0, 0}, 4, random)}) {
+  for (const auto& a : {random_matrix({}, 0, random), random_matrix({}, 5, random),
+                        random_matrix({0, 0, 0}, 0, random), random_matrix({0, 0, 0}, 4, random)}) {
     require_right_in_each_format<TestType>(a, filled(a.cols, 1.0));
   }
   std::vector<int> lengths(200);
   lengths[77] = 100000;
-  require_right_in_each_format<TestType>(random_matrix(lengths, 120000, random), normal_vector(120000, random));
+  require_right_in_each_format<TestType>(random_matrix(lengths, 120000, random),
+                                         normal_vector(120000, random));
 
   // Equal terms, whose rounding all leans one way.
   auto constant = random_matrix<float>(lengths, 120000, random);
@@ -183,14 +188,18 @@ CHECKMAT_BACKEND_TEST("spmv: pointers offset by one element leave their neighbou
     elements.push_back(7);
     return upload(context, elements);
   };
-  const auto inner = []<class T>(Buffer<T, Space>& buffer) { return VectorView<T, Space>{buffer.data() + 1, buffer.size() - 2}; };
+  const auto inner = []<class T>(Buffer<T, Space>& buffer) {
+    return VectorView<T, Space>{buffer.data() + 1, buffer.size() - 2};
+  };
   auto offsets = shifted(a.offsets);
   auto columns = shifted(a.columns);
   auto values = shifted(a.values);
   auto input = shifted(x);
   for (const Format format : formats) {
     auto output = shifted(filled(101, 0.0F));
-    SparseOperator op{context, CsrView<float, Size, Space>{101, 99, inner(offsets), inner(columns), inner(values)}, {.format = format}};
+    SparseOperator op{context,
+                      CsrView<float, Size, Space>{101, 99, inner(offsets), inner(columns), inner(values)},
+                      {.format = format, .borrow = format == Format::csr}};
     CHECK(op.multiply(1, inner(input), 0, inner(output)).status == Status::clean);
     CHECK(rows_beyond_rounding(download(context, inner(output)), 1, a, x) == 0);
     CHECK((download(context, output).front() == 7 && download(context, output).back() == 7));

@@ -13,8 +13,9 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-constexpr std::array sites{Site::compute, Site::output,         Site::matrix_value, Site::matrix_index, Site::vector,
-                           Site::scalar,  Site::preconditioner, Site::snapshot,     Site::checksum};
+constexpr std::array sites{Site::compute,        Site::output,   Site::matrix_value,
+                           Site::matrix_index,   Site::vector,   Site::scalar,
+                           Site::preconditioner, Site::snapshot, Site::checksum};
 
 template <class Context, class T>
 void check_every_kind_and_site(const char* problem, int trials) {
@@ -29,7 +30,11 @@ void check_every_kind_and_site(const char* problem, int trials) {
   for (const Site site : sites) {
     Size detected = 0;
     for (int trial = 0; trial < trials; ++trial) {
-      const FaultPlan plan{.kind = fault_kinds[static_cast<std::size_t>(trial % 6)], .persistent = trial / 6 % 3 == 2, .site = site, .window = iterations, .seed = ++seed};
+      const FaultPlan plan{.kind = fault_kinds[static_cast<std::size_t>(trial % 6)],
+                           .persistent = trial / 6 % 3 == 2,
+                           .site = site,
+                           .window = iterations,
+                           .seed = ++seed};
       CAPTURE(problem, sizeof(T), to_string(site), to_string(plan.kind), plan.persistent, seed);
       Pcg pcg{op, Jacobi{op}, options};
       inject(context, plan);
@@ -40,7 +45,8 @@ void check_every_kind_and_site(const char* problem, int trials) {
       REQUIRE(report.status != Status::unchecked);
       REQUIRE((report.ok() || (plan.persistent && report.status == Status::failed)));
       if (report.ok()) REQUIRE(relative_residual(a, x, b) <= (sizeof(T) == 8 ? 1e-8 : 1e-5));
-      if (!plan.persistent) REQUIRE(report.iterations + report.repeated_iterations <= iterations + iterations / 10 + 20);
+      if (!plan.persistent)
+        REQUIRE(report.iterations + report.repeated_iterations <= iterations + iterations / 10 + 20);
       detected += report.status == Status::clean ? 0 : 1;
       REQUIRE(op.scrub().ok());
     }
@@ -49,20 +55,23 @@ void check_every_kind_and_site(const char* problem, int trials) {
   }
 }
 
-CHECKMAT_BACKEND_TEST("pcg faults: no kind at any site is silently wrong, or costs much", "[pcg][faults][property]") {
+CHECKMAT_BACKEND_TEST("pcg faults: no kind at any site is silently wrong, or costs much",
+                      "[pcg][faults][property]") {
   check_every_kind_and_site<TestType, double>("poisson2d:24", 72);
   check_every_kind_and_site<TestType, float>("poisson2d:24", 36);
   check_every_kind_and_site<TestType, double>("poisson3d:20", 18);
 }
 
-CHECKMAT_BACKEND_TEST("pcg faults: the lowest bit of stored data is found, and the repair is exact", "[pcg][faults]") {
+CHECKMAT_BACKEND_TEST("pcg faults: the lowest bit of stored data is found, and the repair is exact",
+                      "[pcg][faults]") {
   TestType context;
   const auto events = record_events(context);
   const auto a = model_problem("poisson2d:40");
   const auto b = row_sums(a);
   const PcgOptions options{.record_history = true};
   const auto right = solve(context, a, b, options);
-  for (const Site site : {Site::matrix_value, Site::matrix_index, Site::vector, Site::preconditioner, Site::snapshot}) {
+  for (const Site site :
+       {Site::matrix_value, Site::matrix_index, Site::vector, Site::preconditioner, Site::snapshot}) {
     CAPTURE(to_string(site));
     events->clear();
     const auto injector = inject(context, {.site = site, .window = right.report.iterations, .bit = 0});
@@ -76,6 +85,15 @@ CHECKMAT_BACKEND_TEST("pcg faults: the lowest bit of stored data is found, and t
     CHECK(events->front().operation == "pcg");
     CHECK(events->back().action == Action::rolled_back);
     CHECK_FALSE(events->back().persistent);
+  }
+}
+
+CHECKMAT_BACKEND_TEST("pcg faults: a residual of zero that turns tiny is a fault, not a breakdown",
+                      "[pcg][faults]") {
+  TestType context;
+  for (Size scalar = 0; scalar < 7; ++scalar) {
+    inject(context, {.site = Site::scalar, .element = scalar, .bit = 3});
+    CHECK(solve(context, from_dense({{2, 1}, {1, 3}}), {0, 0}).report.ok());
   }
 }
 
@@ -93,7 +111,8 @@ CHECKMAT_BACKEND_TEST("pcg faults: many in one check interval are survived", "[p
   }
 }
 
-CHECKMAT_BACKEND_TEST("pcg faults: a stuck word fails after bounded retries, and the solver stays usable", "[pcg][faults]") {
+CHECKMAT_BACKEND_TEST("pcg faults: a stuck word fails after bounded retries, and the solver stays usable",
+                      "[pcg][faults]") {
   TestType context;
   const auto events = record_events(context);
   const auto a = model_problem("poisson2d:40");
@@ -115,7 +134,7 @@ CHECKMAT_BACKEND_TEST("pcg faults: writes from outside the injector are found to
   TestType context;
   const auto a = model_problem("poisson2d:40");
   ResidentCsr<TestType, double> resident{context, a};
-  const SparseOperator op{context, resident.view(), {.format = Format::csr}};
+  const SparseOperator op{context, resident.view(), {.borrow = true}};
   auto b = upload(context, row_sums(a));
   auto x = allocate<double>(context, a.rows);
   const auto solve_and_spoil = [&](auto& victim) {
@@ -140,6 +159,12 @@ CHECKMAT_BACKEND_TEST("pcg faults: writes from outside the injector are found to
   const SolveReport changed_a = solve_and_spoil(resident.values);
   CHECK(changed_a.status == Status::failed);
   CHECK_THAT(changed_a.message, ContainsSubstring("without update_values()"));
+
+  // An edit that would end the solve before its first iteration.
+  auto negated = a.values;
+  negated[0] = -negated[0];
+  copy(context, negated, resident.values);
+  CHECK(solve_and_spoil(x).status == Status::failed);
 }
 
 }  // namespace

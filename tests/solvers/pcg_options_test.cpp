@@ -27,7 +27,10 @@ CHECKMAT_BACKEND_TEST("pcg options: the limit, atol, the history and the callbac
     seen.push_back(progress);
     return true;
   };
-  const auto full = solve(context, a, b, {.rtol = 0, .atol = 1e-4, .check_interval = 20, .record_history = true, .on_progress = watch}).report;
+  const auto full =
+      solve(context, a, b,
+            {.rtol = 0, .atol = 1e-4, .check_interval = 20, .record_history = true, .on_progress = watch})
+          .report;
   CHECK((full.ok() && full.residual_norm <= 1e-4));
   REQUIRE(std::ssize(full.history) == full.iterations + 1);
   CHECK(full.history[7] == Catch::Approx(limited.report.residual_norm));
@@ -36,12 +39,15 @@ CHECKMAT_BACKEND_TEST("pcg options: the limit, atol, the history and the callbac
   CHECK(seen[2].iteration == 40);
   CHECK(seen[2].residual_norm == Catch::Approx(full.history[40]));
 
-  const auto stopped = solve(context, a, b, {.on_progress = [](const Progress& progress) { return progress.iteration == 0; }}).report;
+  const auto stopped =
+      solve(context, a, b, {.on_progress = [](const Progress& progress) { return progress.iteration == 0; }})
+          .report;
   CHECK((stopped.outcome == Outcome::max_iterations && stopped.iterations == 50));
   CHECK_THAT(stopped.message, ContainsSubstring("callback"));
 }
 
-CHECKMAT_BACKEND_TEST("pcg options: checking off gives the same bits, and no preconditioner the same answer", "[pcg]") {
+CHECKMAT_BACKEND_TEST("pcg options: checking off gives the same bits, and no preconditioner the same answer",
+                      "[pcg]") {
   TestType context;
   const auto a = model_problem("poisson3d:24");
   const auto b = row_sums(a);
@@ -68,7 +74,8 @@ CHECKMAT_BACKEND_TEST("pcg options: misuse is refused by name", "[pcg]") {
   CHECK_THROWS_WITH(solve(context, a, b, {.max_iterations = -1}), ContainsSubstring("max_iterations"));
   CHECK_THROWS_WITH(solve(context, a, b, {.check_interval = 0}), ContainsSubstring("check_interval"));
   CHECK_THROWS_WITH(solve(context, a, {1, 1, 1}), ContainsSubstring("b: has 3 elements"));
-  CHECK_THROWS_WITH(solve(context, from_dense({{2, 0}, {1, 3}}), b), ContainsSubstring("entry (0, 1) is 0 and entry (1, 0) is 1"));
+  CHECK_THROWS_WITH(solve(context, from_dense({{2, 0}, {1, 3}}), b),
+                    ContainsSubstring("entry (0, 1) is 0 and entry (1, 0) is 1"));
   CHECK_THROWS_WITH(solve(context, from_dense({{2, 1}, {0, 0}}), b), ContainsSubstring("both triangles"));
   CHECK_THROWS_WITH(solve(context, from_dense({{2, 1.001}, {1, 3}}), b), ContainsSubstring("is 1.001"));
   CHECK(solve(context, from_dense({{2, 1 + 1e-13}, {1, 3}}), b).report.ok());
@@ -94,6 +101,10 @@ CHECKMAT_BACKEND_TEST("pcg options: a solver follows update_values", "[pcg]") {
   CHECK(solved.report.iterations == 1);
   CHECK(solved.x[1] == Catch::Approx(2));
 
+  pcg.set_options({.max_iterations = 0, .record_history = true});
+  CHECK_THROWS_AS(pcg.set_options({.rtol = -1}), InvalidArgument);
+  CHECK(solve_with(context, pcg, std::vector{3.0, 4.0}).report.history == std::vector{5.0});
+
   updated.values[1] = 1;
   op.update_values(updated.view());
   CHECK_THROWS_WITH(solve_with(context, pcg, std::vector{1.0, 1.0}), ContainsSubstring("not symmetric"));
@@ -104,7 +115,8 @@ CHECKMAT_BACKEND_TEST("pcg options: the workspace stays under 14 vectors", "[pcg
     const auto a = model_problem(name);
     const SparseOperator op{TestType{}, a.view()};
     const Pcg pcg{op, Jacobi{op}};
-    CHECK(op.workspace_bytes() + pcg.workspace_bytes() <= 14 * sizeof(double) * static_cast<std::size_t>(a.rows));
+    CHECK(op.workspace_bytes() + pcg.workspace_bytes() <=
+          14 * sizeof(double) * static_cast<std::size_t>(a.rows));
   }
 }
 

@@ -43,8 +43,10 @@ CHECKMAT_BACKEND_TEST("pcg: the SPD collection is clean, in the expected iterati
     const auto b = row_sums(a);
     const auto solved = solve(TestType{}, a, b);
     require_honest(solved, a, b, 1e-8);
-    CHECK((solved.report.outcome == Outcome::converged || (line[0] == "nos7" && solved.report.outcome == Outcome::stagnated)));
-    CHECK(static_cast<double>(solved.report.iterations) == Catch::Approx(std::stod(line[6])).epsilon(0.2).margin(1));
+    CHECK((solved.report.outcome == Outcome::converged ||
+           (line[0] == "nos7" && solved.report.outcome == Outcome::stagnated)));
+    CHECK(static_cast<double>(solved.report.iterations) ==
+          Catch::Approx(std::stod(line[6])).epsilon(0.2).margin(1));
 
     const auto single = convert<float>(a);
     const auto single_b = row_sums(single);
@@ -58,11 +60,14 @@ CHECKMAT_BACKEND_TEST("pcg: the general collection is refused or found indefinit
   const auto check = [](const auto& a, const std::string& kind) {
     if (kind.starts_with("symmetric")) {
       Random random{1};
-      const auto report = solve(TestType{}, a, normal_vector<typename decltype(a.values)::value_type>(a.rows, random)).report;
+      const auto report =
+          solve(TestType{}, a, normal_vector<typename decltype(a.values)::value_type>(a.rows, random)).report;
       CHECK(report.status == Status::clean);
       CHECK(report.outcome == Outcome::not_positive_definite);
     } else {
-      CHECK_THROWS_WITH(solve(TestType{}, a, row_sums(a)), ContainsSubstring(kind == "rectangular" ? "must be square" : "not symmetric: entry ("));
+      CHECK_THROWS_WITH(
+          solve(TestType{}, a, row_sums(a)),
+          ContainsSubstring(kind == "rectangular" ? "must be square" : "not symmetric: entry ("));
     }
   };
   for (const auto& line : expected_table("general")) {
@@ -80,7 +85,8 @@ CHECKMAT_BACKEND_TEST("pcg: random scaled systems converge in each format", "[pc
     auto a = model_problem("box27:" + std::to_string(2 + 2 * seed));
     const auto exponents = normal_vector(a.rows, random);
     for (std::size_t i = 0; i < exponents.size(); ++i) {
-      for (auto k = static_cast<std::size_t>(a.offsets[i]); k < static_cast<std::size_t>(a.offsets[i + 1]); ++k) {
+      for (auto k = static_cast<std::size_t>(a.offsets[i]); k < static_cast<std::size_t>(a.offsets[i + 1]);
+           ++k) {
         a.values[k] *= std::exp(exponents[i] + exponents[static_cast<std::size_t>(a.columns[k])]);
       }
     }
@@ -157,7 +163,8 @@ CHECKMAT_BACKEND_TEST("pcg: a pure Neumann problem converges only if it has a so
 
 CHECKMAT_BACKEND_TEST("pcg: indefinite data is named, and blames no hardware", "[pcg]") {
   const TestType context;
-  const SparseOperator identity{context, ResidentCsr<TestType, double>{context, from_dense({{1, 0}, {0, 1}})}.view()};
+  const SparseOperator identity{context,
+                                ResidentCsr<TestType, double>{context, from_dense({{1, 0}, {0, 1}})}.view()};
   const auto diagonal = upload(context, std::vector{1.0, -1.0});
   Pcg pcg{identity, Jacobi{identity, diagonal}};
   const auto report = solve_with(context, pcg, std::vector{1.0, 2.0}).report;
@@ -165,16 +172,19 @@ CHECKMAT_BACKEND_TEST("pcg: indefinite data is named, and blames no hardware", "
   CHECK(report.status == Status::clean);
   CHECK_THAT(report.message, ContainsSubstring("preconditioner"));
 
-  CHECK(solve(context, from_dense({{1, 2}, {2, 1}}), {1, 0}).report.outcome == Outcome::not_positive_definite);
-  CHECK_THAT(solve(context, from_dense({{1, 2}, {2, -1}}), {1, 0}).report.message, ContainsSubstring("diagonal of row 1"));
+  CHECK(solve(context, from_dense({{1, 2}, {2, 1}}), {1, 0}).report.outcome ==
+        Outcome::not_positive_definite);
+  CHECK_THAT(solve(context, from_dense({{1, 2}, {2, -1}}), {1, 0}).report.message,
+             ContainsSubstring("diagonal of row 1"));
 }
 
 CHECKMAT_BACKEND_TEST("pcg: NaN in an input gives no verdict and no retry", "[pcg]") {
   const double not_a_number = std::numeric_limits<double>::quiet_NaN();
   const auto a = from_dense({{2, 1}, {1, 3}});
-  for (const auto& solved : {solve(TestType{}, a, {not_a_number, 1}), solve(TestType{}, a, {1, 1}, {}, {not_a_number, 0}),
-                             solve(TestType{}, a, {std::numeric_limits<double>::infinity(), 1}),
-                             solve(TestType{}, from_dense({{2, not_a_number}, {not_a_number, 3}}), {1, 1})}) {
+  for (const auto& solved :
+       {solve(TestType{}, a, {not_a_number, 1}), solve(TestType{}, a, {1, 1}, {}, {not_a_number, 0}),
+        solve(TestType{}, a, {std::numeric_limits<double>::infinity(), 1}),
+        solve(TestType{}, from_dense({{2, not_a_number}, {not_a_number, 3}}), {1, 1})}) {
     CHECK(solved.report.status == Status::unchecked);
     CHECK(solved.report.outcome == Outcome::breakdown);
     CHECK(solved.report.faults_detected == 0);

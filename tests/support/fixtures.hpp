@@ -13,7 +13,8 @@
 namespace checkmat::test {
 
 inline constexpr std::array formats{Format::hyb, Format::csr};
-inline constexpr std::array fault_kinds{FaultKind::bit, FaultKind::zero, FaultKind::random, FaultKind::nan, FaultKind::burst, FaultKind::tile};
+inline constexpr std::array fault_kinds{FaultKind::bit, FaultKind::zero,  FaultKind::random,
+                                        FaultKind::nan, FaultKind::burst, FaultKind::tile};
 
 /// A matrix in the back end's memory, as a user's own arrays would be.
 template <class Context, class T, class Offset = Size>
@@ -21,7 +22,11 @@ struct ResidentCsr {
   using Space = typename Context::Space;
 
   ResidentCsr(const Context& context, const CsrMatrix<T>& a)
-      : rows{a.rows}, cols{a.cols}, offsets{upload(context, narrowed(a.offsets))}, columns{upload(context, a.columns)}, values{upload(context, a.values)} {}
+      : rows{a.rows},
+        cols{a.cols},
+        offsets{upload(context, narrowed(a.offsets))},
+        columns{upload(context, a.columns)},
+        values{upload(context, a.values)} {}
 
   [[nodiscard]] CsrView<T, Offset, Space> view() const { return {rows, cols, offsets, columns, values}; }
 
@@ -42,7 +47,8 @@ struct Multiplied {
 
 /// Without `before`, y starts as NaN, so that an element which is never written shows.
 template <class Context, class T>
-Multiplied<T> multiply(SparseOperator<Context, T>& op, const std::vector<T>& x, double alpha = 1, double beta = 0, std::vector<T> before = {}) {
+Multiplied<T> multiply(SparseOperator<Context, T>& op, const std::vector<T>& x, double alpha = 1,
+                       double beta = 0, std::vector<T> before = {}) {
   if (before.empty()) before = filled(op.rows(), std::numeric_limits<T>::quiet_NaN());
   const auto input = upload(op.context(), x);
   auto output = upload(op.context(), before);
@@ -57,7 +63,8 @@ struct Solved {
 };
 
 template <class Context, class Solver, class T>
-Solved<T> solve_with(const Context& context, Solver& solver, const std::vector<T>& b, std::vector<T> guess = {}) {
+Solved<T> solve_with(const Context& context, Solver& solver, const std::vector<T>& b,
+                     std::vector<T> guess = {}) {
   guess.resize(b.size());
   const auto rhs = upload(context, b);
   auto x = upload(context, guess);
@@ -67,7 +74,8 @@ Solved<T> solve_with(const Context& context, Solver& solver, const std::vector<T
 
 /// Jacobi-PCG, from planning to the answer.
 template <class Context, class T>
-Solved<T> solve(const Context& context, const CsrMatrix<T>& a, const std::vector<T>& b, const PcgOptions& options = {}, const std::vector<T>& guess = {}) {
+Solved<T> solve(const Context& context, const CsrMatrix<T>& a, const std::vector<T>& b,
+                const PcgOptions& options = {}, const std::vector<T>& guess = {}) {
   const SparseOperator op{context, a.view()};
   Pcg pcg{op, Jacobi{op}, options};
   return solve_with(context, pcg, b, guess);

@@ -86,8 +86,10 @@ template <class T>
 std::vector<ExactRow> exact_product(const CsrMatrix<T>& a, const std::vector<T>& x) {
   std::vector<ExactRow> rows(static_cast<std::size_t>(a.rows));
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    for (auto k = static_cast<std::size_t>(a.offsets[i]); k < static_cast<std::size_t>(a.offsets[i + 1]); ++k) {
-      const long double term = static_cast<long double>(a.values[k]) * x[static_cast<std::size_t>(a.columns[k])];
+    for (auto k = static_cast<std::size_t>(a.offsets[i]); k < static_cast<std::size_t>(a.offsets[i + 1]);
+         ++k) {
+      const long double term =
+          static_cast<long double>(a.values[k]) * x[static_cast<std::size_t>(a.columns[k])];
       rows[i].value += term;
       rows[i].magnitude += std::abs(term);
       rows[i].norm += std::abs(a.values[k]);
@@ -99,14 +101,15 @@ std::vector<ExactRow> exact_product(const CsrMatrix<T>& a, const std::vector<T>&
 
 /// The rows of y that are further from α·A·x + β·before than rounding allows.
 template <class T>
-Size rows_beyond_rounding(const std::vector<T>& y, double alpha, const CsrMatrix<T>& a, const std::vector<T>& x, double beta = 0,
-                          const std::vector<T>& before = {}) {
+Size rows_beyond_rounding(const std::vector<T>& y, double alpha, const CsrMatrix<T>& a,
+                          const std::vector<T>& x, double beta = 0, const std::vector<T>& before = {}) {
   const auto exact = exact_product(a, x);
   Size wrong = 0;
   for (std::size_t i = 0; i < y.size(); ++i) {
     const long double addend = beta == 0 ? 0 : static_cast<long double>(beta) * before[i];
     const long double size = std::abs(alpha) * exact[i].magnitude + std::abs(addend);
-    const long double allowed = (exact[i].length + 8) * (std::numeric_limits<T>::epsilon() * size + std::numeric_limits<T>::denorm_min());
+    const long double allowed = (exact[i].length + 8) * (std::numeric_limits<T>::epsilon() * size +
+                                                         std::numeric_limits<T>::denorm_min());
     if (!(std::abs(y[i] - (alpha * exact[i].value + addend)) <= allowed)) ++wrong;
   }
   return wrong;

@@ -21,6 +21,7 @@ struct RowSums {
   T value = 0;      ///< tᵢ = Σ aᵢⱼxⱼ
   T magnitude = 0;  ///< sᵢ = Σ |aᵢⱼxⱼ|
   T norm = 0;       ///< dᵢ = Σ |aᵢⱼ|
+  T shadow = 0;     ///< Σ (¾aᵢⱼ)·xⱼ: the same sum from other operands
 
   template <bool Checked>
   CHECKMAT_SHARED void add(T a, T x) {
@@ -28,6 +29,7 @@ struct RowSums {
     if constexpr (Checked) {
       magnitude = multiply_add(std::fabs(a), std::fabs(x), magnitude);
       norm += std::fabs(a);
+      shadow = multiply_add(T{0.75} * a, x, shadow);
     }
   }
 
@@ -36,6 +38,15 @@ struct RowSums {
     value += static_cast<T>(other.value);
     magnitude += static_cast<T>(other.magnitude);
     norm += static_cast<T>(other.norm);
+    shadow += static_cast<T>(other.shadow);
+  }
+
+  /// Whether the row agrees with itself. Errors in several rows can cancel in a checksum, but not here, so
+  /// only a wrongly loaded x depends on the checksum alone. |tᵢ| ≤ sᵢ guards empty rows exactly.
+  [[nodiscard]] CHECKMAT_SHARED bool consistent() const {
+    constexpr auto tolerance = static_cast<T>(detection_floor<T> / 1000);
+    const T allowed = multiply_add(tolerance, magnitude, 1024 * smallest_subnormal<T>);
+    return std::fabs(value) <= magnitude && std::fabs(multiply_add(T{-0.75}, value, shadow)) <= allowed;
   }
 };
 
@@ -47,7 +58,8 @@ CHECKMAT_SHARED double row_weight(Index row, double norm) {
   hash = (hash ^ (hash >> 16)) * 0x297A2D39U;
   hash = (hash ^ (hash >> 15)) * 0x846CA68BU;
   const std::uint32_t exponent = least(high_word(norm) >> 20, 2045U);
-  return from_high_word((hash & 0x80000000U) | ((2046U - exponent) << 20) | ((hash >> 11) & 0xFFFFFU));
+  const std::uint32_t high = (hash & 0x80000000U) | ((2046U - exponent) << 20) | ((hash >> 11) & 0xFFFFFU);
+  return from_bits<double>((std::uint64_t{high} << 32) | (hash << 21));  // all 32 bits, so no two rows match
 }
 
 /// The running checksum of a product. `Checksum<false>` costs nothing.
@@ -55,7 +67,7 @@ template <bool Checked>
 struct Checksum {
   double gap = 0;          ///< Σ wᵢtᵢ − Σ cⱼxⱼ
   double total = 0;        ///< Σ |wᵢ|sᵢ
-  Digest matrix = 0;       ///< of every stored word of A that was read
+  Digest matrix = 0;       ///< of every stored word of A that was read, less what it should be
   std::uint32_t peak = 0;  ///< the high word of max |wᵢ|sᵢ; all ones once a row is in doubt
 
   template <Real T>
@@ -66,9 +78,9 @@ struct Checksum {
     gap = multiply_add(weight, static_cast<double>(sums.value), gap);
     total += size;
     peak = greatest(peak, high_word(size));
-    // |tᵢ| ≤ sᵢ guards empty rows exactly. A subnormal or infinite dᵢ has no fitting weight.
+    // A subnormal or infinite dᵢ has no fitting weight.
     const bool weighable = norm == 0 || high_word(norm) - 0x00100000U < 0x7FD00000U;
-    require(weighable && std::fabs(sums.value) <= sums.magnitude);
+    require(weighable && sums.consistent());
   }
 
   template <Real T>
@@ -88,16 +100,17 @@ struct Checksum {
 
   /// Whether rounding explains the gap. False raises a suspicion, which only recomputing the rows can settle.
   ///
-  /// The threshold is six or more standard deviations of a random walk over the rows, whose Σ(wᵢsᵢ)² is at most
-  /// peak·total, and never more than half the floor. `row_variance` comes from rounding_variance(), and `chain` is
-  /// the longest run of additions into `gap`. Sums near underflow or overflow are always suspect.
+  /// The threshold is six or more standard deviations of a random walk over the rows, whose Σ(wᵢsᵢ)² is at
+  /// most peak·total, and never more than half the floor. `row_variance` comes from rounding_variance(), and
+  /// `chain` is the longest run of additions into `gap`. Sums near underflow or overflow are always suspect.
   template <Real T>
   [[nodiscard]] CHECKMAT_SHARED bool passes(double row_variance, double chain) const {
     constexpr std::uint32_t near_underflow = 0x05000000;  // 2⁻⁹⁴³
     constexpr std::uint32_t near_overflow = 0x7FD00000;   // 2¹⁰²²
     if (peak == 0) return total == 0 && gap == 0;
     if (peak < near_underflow || peak >= near_overflow) return false;
-    const double scale = from_high_word(0x7FE00000U - (peak & infinite_high_word));  // keeps the squares in range
+    const double scale =
+        from_high_word(0x7FE00000U - (peak & infinite_high_word));  // keeps the squares in range
     const double largest = scale * from_high_word(peak);
     const double size = scale * std::fabs(gap);
     const double variance = row_variance + 4 * unit_roundoff<double> * unit_roundoff<double> * chain;

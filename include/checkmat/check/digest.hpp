@@ -19,8 +19,9 @@ CHECKMAT_SHARED constexpr std::uint64_t scramble(std::uint64_t z) {
   return z ^ (z >> 31);
 }
 
-/// The digest of the words that one thread reads in a fixed order, such as a matrix row. Within a batch each slot
-/// has constant multipliers, so an entry costs three integer operations and only the whole run needs a Key.
+/// The digest of the words that one thread reads in a fixed order, such as a matrix row. Within a batch each
+/// slot has constant multipliers, so an entry costs three integer operations and only the whole run needs a
+/// Key.
 class RunDigest {
  public:
   /// Where the run lies, as its offsets were read.
@@ -33,7 +34,7 @@ class RunDigest {
 
   template <Word T>
   CHECKMAT_SHARED void add(int slot, T value, Index index) {
-    const std::uint64_t multipliers = scramble(static_cast<std::uint64_t>(slot + 3)) | 0x100000001ULL;
+    const std::uint64_t multipliers = scramble(static_cast<std::uint64_t>(slot) + 3) | 0x100000001ULL;
     const std::uint64_t bits = to_bits(value);
     auto low = static_cast<std::uint32_t>(bits);
     auto high = static_cast<std::uint32_t>(index);

@@ -32,6 +32,12 @@ struct Finding {
   double threshold = 0;
 
   [[nodiscard]] CHECKMAT_SHARED explicit operator bool() const { return evidence != Evidence::none; }
+
+  /// Becomes the first finding that it is shown. A further one means that the fault has come back.
+  CHECKMAT_SHARED void note(const Finding& finding) {
+    if (finding && *this) persistent = true;
+    if (finding && !*this) *this = finding;
+  }
 };
 
 /// The finding in a sentence.

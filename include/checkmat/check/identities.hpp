@@ -9,14 +9,15 @@
 
 namespace checkmat::detail {
 
-/// Whether result = a·x + b·y up to rounding, found by taking the terms away again. The bound comes from the
-/// inputs alone, so a corrupt result cannot widen it. Inputs that overflow, or are not finite, pass.
+/// Whether result = a·x + b·y up to rounding, found by taking three times the terms from three times the
+/// result. The bound comes from the inputs alone, so a corrupt result cannot widen it. Inputs that are not
+/// finite, or whose terms exceed safe_maximum / 4, may pass unchecked.
 template <Real T>
 CHECKMAT_SHARED bool combination_holds(T result, T a, T x, T b, T y) {
-  const T second = b * y;
-  const T size = multiply_add(std::fabs(a), std::fabs(x), std::fabs(second));
-  const T residue = multiply_add(-a, x, result) - second;
-  return std::fabs(residue) <= multiply_add(8 * unit_roundoff<T>, size, 4 * smallest_subnormal<T>) ||
+  const T second = (3 * b) * y;
+  const T size = multiply_add(std::fabs(3 * a), std::fabs(x), std::fabs(second));
+  const T residue = multiply_add(-3 * a, x, 3 * result) - second;
+  return std::fabs(residue) <= multiply_add(12 * unit_roundoff<T>, size, 8 * smallest_subnormal<T>) ||
          !(size <= safe_maximum<T>);
 }
 
@@ -66,7 +67,7 @@ struct Dot<false> {
 
   CHECKMAT_SHARED void add(double a, double b) { value = multiply_add(a, b, value); }
   CHECKMAT_SHARED void merge(const Dot& other) { value += other.value; }
-  [[nodiscard]] CHECKMAT_SHARED bool holds(double) const { return true; }
+  [[nodiscard]] CHECKMAT_SHARED static bool holds(double) { return true; }
 };
 
 }  // namespace checkmat::detail

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include <checkmat/check/digest.hpp>
+#include <checkmat/check/finding.hpp>
 #include <checkmat/core/team.hpp>
 
 namespace checkmat::detail {
@@ -26,6 +27,15 @@ struct Damage {
   }
 
   [[nodiscard]] CHECKMAT_SHARED bool any() const { return repaired + lost > 0; }
+
+  /// Empty if nothing was damaged.
+  [[nodiscard]] CHECKMAT_SHARED Finding finding(Site site) const {
+    if (!any()) return {};
+    return {.evidence = Evidence::stored_data,
+            .site = site,
+            .action = lost > 0 ? Action::gave_up : Action::restored,
+            .place = first_word};
+  }
 };
 
 /// `count` words of data, followed in memory by `width` XORs and `width` digests.
@@ -34,10 +44,13 @@ struct Parity {
   Size count = 0;
   Size width = 0;
 
-  /// Columns of about `depth` words, and enough of them for the longest burst. An odd number of 128-byte
-  /// lines a row keeps a column from crowding one cache set.
+  /// Columns of about `depth` words, and never so few that a tile or a burst hits one twice: 512 are more
+  /// than any burst spans, and no burst's stride leads from a word to the 167th after it. An odd number of
+  /// 128-byte lines a row keeps a column from crowding one cache set.
   [[nodiscard]] static Size width_for(Size count, Size depth) {
-    return least(count, (divide_up(greatest<Size>(divide_up(count, depth), 512), 16) | 1) * 16);
+    constexpr Size narrowest = 167;
+    if (count <= narrowest * depth) return least(count, narrowest);
+    return (divide_up(greatest<Size>(divide_up(count, depth), 512), 16) | 1) * 16;
   }
 
   [[nodiscard]] CHECKMAT_SHARED std::uint64_t* xors() const { return words + count; }
@@ -49,12 +62,13 @@ struct Parity {
   }
 
   /// Writes read(i) to each word i and seals it in the same pass. `see(i, word)` is shown each.
-  CHECKMAT_SHARED void fill(Team auto& team, std::invocable<Size> auto&& read, std::invocable<Size, std::uint64_t> auto&& see) const {
+  CHECKMAT_SHARED void fill(Team auto& team, std::invocable<Size> auto&& read,
+                            std::invocable<Size, std::uint64_t> auto&& see) const {
     team.for_each(width, [&](Size column) {
       record(column, sum(column, read, [&](Size i, std::uint64_t word) {
-        store_as(words + i, word);
-        see(i, word);
-      }));
+               store_as(words + i, word);
+               see(i, word);
+             }));
     });
   }
 
@@ -89,13 +103,15 @@ struct Parity {
     return sum(column, [&](Size i) { return load_as<std::uint64_t>(words + i); }, [](Size, std::uint64_t) {});
   }
 
-  CHECKMAT_SHARED Sums sum(Size column, std::invocable<Size> auto&& read, std::invocable<Size, std::uint64_t> auto&& see) const {
+  CHECKMAT_SHARED Sums sum(Size column, std::invocable<Size> auto&& read,
+                           std::invocable<Size, std::uint64_t> auto&& see) const {
     constexpr int in_flight = 6;
     Sums sums;
     CHECKMAT_NO_UNROLL
     for (Size first = column; first < count; first += in_flight * width) {
       std::uint64_t batch[in_flight];
-      for (int k = 0; k < in_flight; ++k) batch[k] = read(first + k * width < count ? first + k * width : first);
+      for (int k = 0; k < in_flight; ++k)
+        batch[k] = read(first + k * width < count ? first + k * width : first);
       for (int k = 0; k < in_flight; ++k) {
         if (const Size i = first + k * width; i < count) {
           see(i, batch[k]);

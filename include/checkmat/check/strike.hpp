@@ -12,7 +12,19 @@
 namespace checkmat::detail {
 
 /// The places where a kernel offers a value to the injector. `memory` is struck between steps instead.
-enum class Hook : std::uint8_t { memory, row_sum, output, checksum, residual, solution, direction, scalar };
+/// `operand` is a row sum that went wrong through what was loaded, so that its shadow is wrong in the same
+/// way.
+enum class Hook : std::uint8_t {
+  memory,
+  row_sum,
+  operand,
+  output,
+  checksum,
+  residual,
+  solution,
+  direction,
+  scalar
+};
 
 enum class Effect : std::uint8_t { flip, zero, random, not_finite };
 

@@ -36,8 +36,11 @@ struct [[nodiscard]] Report {
   [[nodiscard]] bool ok() const { return status != Status::failed; }
 };
 
-/// What a solver returns.
-struct [[nodiscard]] SolveReport : Report {
+/// What a solver returns. It does not convert to a Report, whose ok() would overlook the outcome.
+struct [[nodiscard]] SolveReport {
+  Status status = Status::unchecked;
+  Size faults_detected = 0;
+  Size suspicions_cleared = 0;
   Outcome outcome = Outcome::max_iterations;
   Size iterations = 0;           ///< those that led to x
   Size repeated_iterations = 0;  ///< those that rollbacks threw away
@@ -47,7 +50,7 @@ struct [[nodiscard]] SolveReport : Report {
   std::string message;           ///< why, if the report is not ok()
 
   /// Whether x solves the system: `converged`, and not `failed`.
-  [[nodiscard]] bool ok() const { return Report::ok() && outcome == Outcome::converged; }
+  [[nodiscard]] bool ok() const { return status != Status::failed && outcome == Outcome::converged; }
 };
 
 [[nodiscard]] std::string_view to_string(Status status);

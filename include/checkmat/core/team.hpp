@@ -11,8 +11,8 @@
 
 namespace checkmat::detail {
 
-/// What each thread counts up for itself and a team then merges. A new one is the neutral element, and merge()
-/// treats each member on its own, so that a team may merge the members side by side.
+/// What each thread counts up for itself and a team then merges. A new one is the neutral element, and
+/// merge() treats each member on its own, so that a team may merge the members side by side.
 template <class T>
 concept Tally = Plain<T> && std::default_initializable<T> && requires(T a, const T b) { a.merge(b); };
 
@@ -42,6 +42,6 @@ struct Nothing {
 
 /// The most bytes that a tally or a result may have.
 inline constexpr Size max_tally_bytes = 96;
-inline constexpr Size max_result_bytes = 256;
+inline constexpr Size max_result_bytes = 160;
 
 }  // namespace checkmat::detail

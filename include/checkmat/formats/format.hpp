@@ -7,9 +7,9 @@ namespace checkmat {
 
 /// How a SparseOperator stores its matrix.
 enum class Format : std::uint8_t {
-  automatic,  ///< the plan copies the matrix into the format that it expects to be fastest
-  hyb,        ///< the plan copies the matrix into sliced ELL, with the tails of long rows in COO
-  csr,        ///< the plan borrows the caller's arrays, or uploads them if they are in another memory space
+  automatic,  ///< the one that the plan expects to be fastest
+  hyb,        ///< sliced ELL, with the tails of long rows in COO
+  csr,        ///< compressed sparse rows, as given
 };
 
 [[nodiscard]] std::string_view to_string(Format format);

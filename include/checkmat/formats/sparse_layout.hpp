@@ -35,9 +35,9 @@ struct Span {
 /// A sparse matrix as kernels see it. 2^lane_bits threads share a row.
 ///
 /// CSR: row i is the entries from offsets[i] up to offsets[i + 1].
-/// HYB: a slice is 32 >> lane_bits rows. Its ELL part is the steps from offsets[s] up to offsets[s + 1], which
-/// are 32-bit. A step is 32 entries: the next 2^lane_bits of each row in turn. What does not fit is in the COO
-/// part, behind all ELL parts in the same arrays, from overflow_offsets[s] on and sorted by row.
+/// HYB: a slice is 32 >> lane_bits rows. Its ELL part is the steps from offsets[s] up to offsets[s + 1],
+/// which are 32-bit. A step is 32 entries: the next 2^lane_bits of each row in turn. What does not fit is in
+/// the COO part, behind all ELL parts in the same arrays, from overflow_offsets[s] on and sorted by row.
 template <Real T>
 struct SparseLayout {
   Format format = Format::csr;

@@ -14,13 +14,16 @@ namespace checkmat {
 
 struct SparseOptions {
   Format format = Format::automatic;
+
+  /// Works on the caller's CSR arrays, which must be in the back end's memory, instead of on a copy. They
+  /// must outlive the plan and the solvers made from it. A change without update_values() makes the next
+  /// product `failed`, since the plan never writes to them.
+  bool borrow = false;
 };
 
 /// A sparse matrix, planned once for many checked products.
 ///
-/// By default the plan copies the matrix, and the caller's arrays are free when the constructor returns. With
-/// Format::csr and arrays in the back end's own memory it borrows them instead: they must outlive the plan
-/// and the solvers made from it, and a change without update_values() makes the next product `failed`.
+/// Unless it borrows, the plan holds a copy, and the caller's arrays are free when the constructor returns.
 template <Backend B, Real T>
 class SparseOperator {
  public:
@@ -33,7 +36,7 @@ class SparseOperator {
   template <RowOffset Offset, detail::ReadableBy<B> From>
   SparseOperator(const B& context, const CsrView<T, Offset, From>& matrix, const SparseOptions& options = {})
       : state_{std::make_shared<detail::SparsePlan<B, T>>(context, detail::CsrSource<B, T>{context, matrix},
-                                                          options.format)} {}
+                                                          options.format, options.borrow)} {}
 
   SparseOperator(const SparseOperator&) = delete;
   SparseOperator(SparseOperator&&) noexcept = default;
@@ -54,9 +57,10 @@ class SparseOperator {
     return {state_, state_->enqueue(alpha, x, beta, y)};
   }
 
-  /// Takes new values in the same pattern. The plan's memory stays where it is, so captured graphs and
-  /// solvers stay valid. A plan that borrows now borrows these arrays. Blocks, and allocates for the time of
-  /// the call. Throws InvalidArgument for another pattern, and then changes nothing.
+  /// Takes new values in the same pattern. Solvers and captured graphs stay valid, except that a plan which
+  /// borrows now borrows these arrays, while a graph keeps the ones it was captured with. Blocks, and
+  /// allocates for the time of the call. Throws InvalidArgument for another pattern, and then changes
+  /// nothing.
   template <RowOffset Offset, detail::ReadableBy<B> From>
   void update_values(const CsrView<T, Offset, From>& matrix) {
     stored().update(detail::CsrSource<B, T>{context(), matrix});

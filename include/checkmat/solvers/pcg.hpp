@@ -8,12 +8,21 @@
 #include <utility>
 
 #include <checkmat/ops/sparse_operator.hpp>
-#include <checkmat/solvers/detail/pcg_solve.hpp>
+#include <checkmat/solvers/detail/pcg_steps.hpp>
 #include <checkmat/solvers/detail/symmetry.hpp>
 #include <checkmat/solvers/jacobi.hpp>
 #include <checkmat/solvers/pcg_options.hpp>
 
 namespace checkmat {
+
+namespace detail {
+
+/// Defined in pcg_solve.hpp and compiled into each back end's library, where a caller's -ffast-math cannot
+/// reach its tests for NaN.
+template <Backend B, Real T>
+SolveReport solve_pcg(PcgSteps<B, T>& steps, const PcgOptions& options, const T* b, T* x);
+
+}  // namespace detail
 
 /// What Pcg can solve with.
 template <class Op>
@@ -37,9 +46,8 @@ class Pcg {
   /// Blocks, and allocates nine vectors. The solver shares the operator's plan and keeps it alive.
   /// Throws InvalidArgument for a bad option, or a matrix that is not square and symmetric.
   Pcg(const Op& matrix, const M& preconditioner, PcgOptions options = {})
-      : options_{complete(std::move(options), matrix.rows())},
-        steps_{detail::Access::state(matrix), diagonal_of(matrix, preconditioner),
-               options_.record_history ? options_.check_interval : 0} {
+      : steps_{detail::Access::state(matrix), diagonal_of(matrix, preconditioner)} {
+    set_options(std::move(options));
     require_symmetric();
   }
 
@@ -53,13 +61,15 @@ class Pcg {
     steps_.plan().require_apart("x", x);
     if (symmetric_revision_ != matrix.revision()) require_symmetric();
 
-    detail::PcgState start;
-    start.scalars = steps_.begin(b.data(), x.data());
-    start.convergence = {options_.rtol.value_or(0), options_.atol * steps_.scale(),
-                         detail::unit_roundoff<Value>};
-    SolveReport report = detail::PcgSolve{steps_, options_, start}.run();
-    steps_.end();
-    return report;
+    return detail::solve_pcg(steps_, options_, b.data(), x.data());
+  }
+
+  /// Replaces all options for the solves to come. Throws InvalidArgument for a bad one, and then changes
+  /// nothing.
+  void set_options(PcgOptions options) {
+    options = complete(std::move(options), steps_.plan().matrix().layout().rows);
+    steps_.keep_history(options.record_history ? options.check_interval : 0);
+    options_ = std::move(options);
   }
 
   /// The options, with their defaults filled in.
@@ -102,13 +112,13 @@ class Pcg {
   }
 
   void require_symmetric() {
-    detail::require_symmetric(steps_.plan().matrix());
-    symmetric_revision_ = steps_.plan().matrix().revision();
+    auto& matrix = steps_.plan().matrix();
+    if (detail::require_symmetric(matrix)) symmetric_revision_ = matrix.revision();
   }
 
   PcgOptions options_;
   detail::PcgSteps<Context, Value> steps_;
-  Size symmetric_revision_ = 0;
+  Size symmetric_revision_ = -1;
 };
 
 }  // namespace checkmat

@@ -26,10 +26,7 @@ class Subject {
   /// Those of `sites` that exist with these options.
   [[nodiscard]] std::vector<Site> offered(std::span<const Site> sites) const {
     std::vector<Site> offered{sites.begin(), sites.end()};
-    std::erase_if(offered, [&](Site site) {
-      if (site == Site::preconditioner) return options_->preconditioner == "none";
-      return op_.borrows_matrix() && (site == Site::matrix_value || site == Site::matrix_index);
-    });
+    if (options_->preconditioner == "none") std::erase(offered, Site::preconditioner);
     return offered;
   }
 

@@ -82,7 +82,7 @@ struct SizeSlices {
   SparseLayout<T> csr;  ///< with the lane_bits of the HYB to be
   Size* offsets;        ///< slices + 1
   Size* overflow_offsets;
-  Size* part_sums;  ///< scan_parts
+  Size* part_sums;             ///< scan_parts
   std::int32_t* step_offsets;  ///< `offsets` as HYB stores them
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
@@ -96,7 +96,8 @@ struct SizeSlices {
     sizes = team.reduce(sizes);
     scan(team, offsets, 0);
     scan(team, overflow_offsets, sizes.main_entries);
-    team.for_each(csr.slices() + 1, [&](Size i) { step_offsets[i] = static_cast<std::int32_t>(offsets[i] / slice_lanes); });
+    team.for_each(csr.slices() + 1,
+                  [&](Size i) { step_offsets[i] = static_cast<std::int32_t>(offsets[i] / slice_lanes); });
     return sizes;
   }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 
+#include <checkmat/backend/checked_upload.hpp>
 #include <checkmat/backend/crew.hpp>
 #include <checkmat/formats/csr.hpp>
 #include <checkmat/ops/detail/conversion.hpp>
@@ -110,8 +111,7 @@ class CsrSource {
       return view.data();
     } else {
       require_size(argument, view, size);
-      uploaded = upload(context, HostView<const std::byte>{reinterpret_cast<const std::byte*>(view.data()),
-                                                           size * Size{sizeof(U)}});
+      uploaded = checked_upload(context, view);
       return reinterpret_cast<const U*>(uploaded.data());
     }
   }

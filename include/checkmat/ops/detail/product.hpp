@@ -10,13 +10,13 @@
 
 namespace checkmat::detail {
 
-/// Adds the rows of A·x to `tally.checksum` and hands them to finish(tally, i, (A·x)ᵢ, xᵢ, load(i)), where xᵢ is
-/// valid for a `Square` matrix. Beside the traffic of a plain product it reads c once; xᵢ comes from the cache,
-/// where its neighbours' rows put it.
+/// Adds the rows of A·x to `tally.checksum` and hands them to finish(tally, i, (A·x)ᵢ, xᵢ, load(i)), where xᵢ
+/// is valid for a `Square` matrix. Beside the traffic of a plain product it reads c once; xᵢ comes from the
+/// cache, where its neighbours' rows put it.
 template <Format F, bool Checked, bool Square, Real T, Tally Sums, std::invocable<Index> Load,
           std::invocable<Sums&, Index, T, T, std::invoke_result_t<Load, Index>> Finish>
-CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& a, const T* x, const Strikes& strikes,
-                                       Sums& tally, Load&& load, Finish&& finish) {
+CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& a, const T* x,
+                                       const Strikes& strikes, Sums& tally, Load&& load, Finish&& finish) {
   struct Loaded {
     T column_sum;
     T x;
@@ -29,14 +29,21 @@ CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& 
         return Loaded{Checked && paired ? a.column_sums[row] : T{0}, paired ? x[row] : T{0}, load(row)};
       },
       [&](Sums& sums, Index row, RowSums<T> product, const Loaded& loaded) {
-        product.value = strikes.hit(Hook::row_sum, row, product.value);
+        if (strikes.count > 0) [[unlikely]] {
+          const T misled = strikes.hit(Hook::operand, row, product.value);
+          if (to_bits(misled) != to_bits(product.value)) {
+            product = {misled, greatest(product.magnitude, std::fabs(misled)), product.norm,
+                       T{0.75} * misled};
+          }
+          product.value = strikes.hit(Hook::row_sum, row, product.value);
+        }
         sums.checksum.add_row(row, product);
         sums.checksum.add_column(loaded.column_sum, loaded.x);
         finish(sums, row, product.value, loaded.x, loaded.extra);
       });
-  tally.checksum.add_matrix(share);
+  tally.checksum.add_matrix(share - (Checked && team.leader() ? *a.digest : 0));
   if constexpr (Checked && !Square) {
- const Size rows = a.layout.rows;
+    const Size rows = a.layout.rows;
     team.for_each(a.layout.cols - rows,
                   [&](Size j) { tally.checksum.add_column(a.column_sums[rows + j], x[rows + j]); });
   }
@@ -59,24 +66,24 @@ CHECKMAT_SHARED Finding digest_finding(const EncodedMatrix<T>& a) {
           .site = Site::matrix_value};
 }
 
-CHECKMAT_SHARED Finding damage_finding(const Damage& damage) {
-  return {.evidence = Evidence::stored_data,
-          .site = Site::checksum,
-          .action = Action::restored,
-          .place = damage.first_word};
-}
-
 /// How one product ended.
 struct Verdict {
   Status status = Status::clean;
   bool cleared = false;  ///< there was a suspicion, and it was rounding
   Finding stored;        ///< a fault in the matrix or its checksums
   Finding computed;      ///< a fault in the arithmetic or the output
+
+  /// The end of a suspicion after which no row is wrong.
+  [[nodiscard]] CHECKMAT_SHARED Verdict settled(bool all_verified) const {
+    const bool faulty = stored || computed;
+    const Status verified = faulty ? Status::corrected : Status::clean;
+    return {all_verified ? verified : Status::unchecked, all_verified && !faulty, stored, computed};
+  }
 };
 
 /// The verdicts of a plan's asynchronous products, counted where the kernels run.
 struct VerdictLog {
-  static constexpr Size capacity = 32;
+  static constexpr Size capacity = 16;
 
   struct Counts {
     Size products = 0;
@@ -146,8 +153,8 @@ struct Product : ProductArguments<T> {
     const auto finish = [&](Sums& sums, Index row, T product, T /*x*/, T before) {
       const T after = this->strikes.hit(Hook::output, row, multiply_add(alpha, product, beta * before));
       sums.checksum.require(combination_holds(after, alpha, product, beta, before) &&
-                            std::fabs(after) <= safe_maximum<T> &&
-                            std::fabs(alpha * product) + std::fabs(beta * before) <= safe_maximum<T>);
+                            std::fabs(alpha * product) + std::fabs(beta * before) + std::fabs(after) <=
+                                safe_maximum<T> / 4);
       if (Checked && beta != 0) this->old_y[row] = before;
       this->y[row] = after;
     };
@@ -162,8 +169,8 @@ struct Product : ProductArguments<T> {
     return sums;
   }
 
-  [[nodiscard]] CHECKMAT_SHARED bool intact(const Checksum<true>& checksum) const {
-    return this->alpha == 0 || checksum.matrix == *this->a.digest;
+  [[nodiscard]] CHECKMAT_SHARED static bool intact(const Checksum<true>& checksum) {
+    return checksum.matrix == 0;
   }
 
   CHECKMAT_SHARED bool passes(Team auto& team, const Checksum<true>& checksum) const {
@@ -186,42 +193,36 @@ struct Product : ProductArguments<T> {
     return result.across(team);
   }
 
-  /// The slow path. Stored data is restored from parity. Wrong rows are first left to a replay of the fast
-  /// kernel, which gives the fault-free bits; if they come back, the accurate kernel replaces them.
+  /// Notes any wrong rows in the verdict. The first time they are left to a replay of the fast kernel, which
+  /// gives the fault-free bits. If they come back, the accurate kernel replaces them, and they are judged
+  /// again.
+  CHECKMAT_SHARED AuditResult examine(Team auto& team, Verdict& verdict) const {
+    CHECKMAT_NO_UNROLL
+    for (bool repair = static_cast<bool>(verdict.computed);; repair = false) {
+      const AuditResult rows = audit(team, repair);
+      verdict.computed.note(rows.finding());
+      if (rows.wrong == 0 || !repair) return rows;
+      verdict.computed.action = Action::recomputed;
+    }
+  }
+
+  /// The slow path: restore stored data from parity, audit the rows, and replay until they are right.
   CHECKMAT_SHARED Verdict settle(Team auto& team, bool matrix_intact) const {
     Verdict verdict;
-    const auto note = [](Finding& slot, const Finding& finding) {
-      if (slot) {
-        slot.persistent = true;
-      } else {
-        slot = finding;
-      }
-    };
-    const auto conclude = [&](Status status) {
-      verdict.cleared = status == Status::clean && !verdict.stored && !verdict.computed;
-      verdict.status = status == Status::clean && !verdict.cleared ? Status::corrected : status;
-      return verdict;
-    };
-
     for (int retry = 1;; ++retry) {
-      const Damage damage = this->a.parity.scrub(team);
-      if (damage.any() || !matrix_intact)
-        note(verdict.stored, damage.any() ? damage_finding(damage) : digest_finding(this->a));
-
+      if (const Damage damage = this->a.parity.scrub(team); damage.any()) {
+        verdict.stored.note(damage.finding(Site::checksum));
+      } else if (!matrix_intact) {
+        verdict.stored.note(digest_finding(this->a));
+      }
       if (matrix_intact) {
-        const bool repair = static_cast<bool>(verdict.computed);
-        AuditResult rows;
-        CHECKMAT_NO_UNROLL
-        for (int pass = 0; pass < (repair ? 2 : 1); ++pass) {
-          rows = audit(team, repair && pass == 0);
-          if (rows.wrong == 0) return conclude(rows.unverifiable > 0 ? Status::unchecked : Status::clean);
-          note(verdict.computed, rows.finding());
-          if (repair) verdict.computed.action = Action::recomputed;
-        }
+        if (const AuditResult rows = examine(team, verdict); rows.wrong == 0)
+          return verdict.settled(rows.unverifiable == 0);
       }
       if (retry > this->max_retries) {
         (matrix_intact ? verdict.computed : verdict.stored).action = Action::gave_up;
-        return conclude(Status::failed);
+        verdict.status = Status::failed;
+        return verdict;
       }
 
       this->strikes.begin_step(team);
@@ -229,7 +230,7 @@ struct Product : ProductArguments<T> {
       matrix_intact = intact(checksum);
       // Wrong rows may have been found by a gap that only just showed, so their replay is audited in any
       // case.
-      if (matrix_intact && !verdict.computed && passes(team, checksum)) return conclude(Status::clean);
+      if (matrix_intact && !verdict.computed && passes(team, checksum)) return verdict.settled(true);
     }
   }
 };

@@ -34,11 +34,18 @@ template <Backend B, Real T>
 [[nodiscard]] std::vector<Target> product_targets(StoredMatrix<B, T>& matrix) {
   const EncodedMatrix<T>& encoded = matrix.encoded();
   const SparseLayout<T>& a = encoded.layout;
+  const auto nonzeros = static_cast<double>(matrix.nonzeros());
+  const auto row_at = [&matrix](double share) { return row_at_share(matrix, share); };
   std::vector<Target> targets{{.site = Site::compute,
                                .hook = Hook::row_sum,
                                .length = a.rows,
-                               .weight = 2 * static_cast<double>(matrix.nonzeros()),
-                               .element_at = [&matrix](double share) { return row_at_share(matrix, share); }},
+                               .weight = nonzeros,
+                               .element_at = row_at},
+                              {.site = Site::compute,
+                               .hook = Hook::operand,
+                               .length = a.rows,
+                               .weight = nonzeros,
+                               .element_at = row_at},
                               {.site = Site::output, .hook = Hook::output, .length = a.rows},
                               {.site = Site::checksum, .hook = Hook::checksum, .length = 2},
                               memory_target(Site::checksum, encoded.column_sums, a.cols),

@@ -32,8 +32,8 @@ class SparsePlan final : public VerdictSource {
   using Input = VectorView<const T, typename B::Space>;
   using Output = VectorView<T, typename B::Space>;
 
-  SparsePlan(const B& context, CsrSource<B, T> source, Format format)
-      : matrix_{context, std::move(source), format}, log_{allocate<VerdictLog>(context, 1)} {
+  SparsePlan(const B& context, CsrSource<B, T> source, Format format, bool borrow)
+      : matrix_{context, std::move(source), format, borrow}, log_{allocate<VerdictLog>(context, 1)} {
     matrix_.crew().runtime().zero(log_.data(), log_.size_bytes());
     context.synchronize();
   }
@@ -93,7 +93,7 @@ class SparsePlan final : public VerdictSource {
   Report scrub() {
     Finding finding = matrix_.scrub();
     auto weights = allocate<double>(matrix_.context(), matrix_.layout().rows);
-    if (matrix_.weigh(weights.data()) != matrix_.crew().fetch(matrix_.encoded().digest)) {
+    if (matrix_.weigh(weights) != matrix_.crew().fetch(matrix_.encoded().digest)) {
       if (!finding) finding = digest_finding(matrix_.encoded());
       finding.action = Action::gave_up;
     }

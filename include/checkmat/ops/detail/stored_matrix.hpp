@@ -13,12 +13,15 @@ namespace checkmat::detail {
 template <Backend B, Real T>
 class StoredMatrix {
  public:
-  StoredMatrix(const B& context, CsrSource<B, T> source, Format format)
-      : format_{format == Format::csr ? Format::csr : Format::hyb},
+  StoredMatrix(const B& context, CsrSource<B, T> source, Format format, bool borrow)
+      : format_{borrow || format == Format::csr ? Format::csr : Format::hyb},
         nonzeros_{source.layout().entries},
         lane_bits_{Access::state(context)->lane_bits(format_, source.layout().rows, nonzeros_)},
         crew_{context, Access::state(context)->shape(Size{source.layout().rows} << lane_bits_, nonzeros_)} {
-    encoded_.borrowed = format_ == Format::csr && source.in_place();
+    if (borrow && format == Format::hyb)
+      throw InvalidArgument{"borrow", "needs the format csr, since hyb is a copy"};
+    if (borrow && !source.in_place()) throw InvalidArgument{"borrow", "needs arrays in device memory"};
+    encoded_.borrowed = borrow;
     const auto survey = source.validate(crew_);
     pattern_ = survey.pattern;
     store(source.layout(), survey.content);
@@ -57,13 +60,7 @@ class StoredMatrix {
   }
 
   /// Repairs what parity can. The finding is empty if nothing was damaged.
-  Finding scrub() {
-    const Damage damage = crew_.run(Scrub{encoded_.parity});
-    if (!damage.any()) return {};
-    return located({.evidence = Evidence::stored_data,
-                    .action = damage.lost > 0 ? Action::gave_up : Action::restored,
-                    .place = damage.first_word});
-  }
+  Finding scrub() { return located(crew_.run(Scrub{encoded_.parity}).finding(Site::checksum)); }
 
   /// Names the array that holds the word which a kernel found damaged.
   [[nodiscard]] Finding located(Finding finding) const {
@@ -75,7 +72,8 @@ class StoredMatrix {
   }
 
   /// Writes each row's weight, and returns the digest of the matrix as it stands.
-  Digest weigh(double* weights) {
+  Digest weigh(Buffer<double, typename B::Space>& buffer) {
+    double* weights = buffer.data();
     SparseLayout<T> blind = layout();
     blind.cols = 0;
     return format_ == Format::csr ? crew_.run(Weigh<T, Format::csr>{blind, weights}).digest
@@ -106,7 +104,7 @@ class StoredMatrix {
       } else {
         adopt(csr);
       }
-      const Digest digest = weigh(weights.data());
+      const Digest digest = weigh(weights);
       crew_.runtime().zero(columns.data(), columns.size_bytes());
       if (crew_.run(Encode<T>{encoded_, digest, weights.data(), columns.data()}).content == content) return;
     }
@@ -134,10 +132,11 @@ class StoredMatrix {
     const Size count = csr.slices() + 1;
     auto scratch = allocate<Size>(context(), 2 * count + SizeSlices<T>::scan_parts);
     auto steps = allocate<std::int32_t>(context(), count);
-    const auto sizes =
-        crew_.run(SizeSlices<T>{csr, scratch.data(), scratch.data() + count, scratch.data() + 2 * count, steps.data()});
+    const auto sizes = crew_.run(
+        SizeSlices<T>{csr, scratch.data(), scratch.data() + count, scratch.data() + 2 * count, steps.data()});
     const Size overflow_count = sizes.overflow_entries > 0 ? count : 0;
-    encoded_.layout = {.format = Format::hyb, .wide_offsets = false,
+    encoded_.layout = {.format = Format::hyb,
+                       .wide_offsets = false,
                        .lane_bits = lane_bits_,
                        .rows = csr.rows,
                        .cols = csr.cols,

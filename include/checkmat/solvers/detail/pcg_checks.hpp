@@ -17,11 +17,13 @@ struct PcgStart {
     Digest b = 0;
     Digest x = 0;
     std::uint64_t largest_b = 0;  ///< the bits of a double
+    std::uint64_t nonzero_x = 0;
 
     CHECKMAT_SHARED void merge(const Result& other) {
       b += other.b;
       x += other.x;
       largest_b = greatest(largest_b, other.largest_b);
+      nonzero_x += other.nonzero_x;
     }
   };
 
@@ -31,13 +33,14 @@ struct PcgStart {
     Result result;
     team.for_each(d.size(), [&](Size i) {
       const Key key{i};
-      result.merge({key.of(d.b[i]), key.of(d.x[i]), to_bits(std::fabs(static_cast<double>(d.b[i])))});
+      result.merge({key.of(d.b[i]), key.of(d.x[i]), to_bits(std::fabs(static_cast<double>(d.b[i]))),
+                    d.x[i] == 0 ? 0U : 1U});
       d.r[i] = d.p[i] = 0;
     });
     result = team.reduce(result);
     if (result.largest_b == 0) {
       team.for_each(d.size(), [&](Size i) { d.x[i] = 0; });
-      result.x = 0;
+      result.x = result.nonzero_x = 0;
     }
     return result;
   }
@@ -77,12 +80,14 @@ struct PcgResidual {
   using Result = ResidualResult;
 
   PcgData<T> d;
-  bool audit = true;  ///< false if q holds no product
+  bool audit = true;    ///< false if q holds no product
+  bool zero_x = false;  ///< then A is not read
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     struct Loaded {
       T b, x, r, q;
     };
+    d.strikes.begin_step(team);
     Result result;
     team.stream(
         d.size(), result.norms,
@@ -93,7 +98,8 @@ struct PcgResidual {
           double product = at.q;
           double t = b - product;
           if constexpr (Accurate) {
-            const AccurateRow exact = accurate_row(d.a.layout, i, d.x);
+            const AccurateRow exact = zero_x ? AccurateRow{} : accurate_row(d.a.layout, i, d.x);
+            norms.ledger.require(!zero_x || at.x == 0);
             if (audit) result.audit.judge(i, at.q, exact);
             product = exact.sum.value();
             CompensatedSum negated = exact.sum;
@@ -102,7 +108,7 @@ struct PcgResidual {
             d.q[i] = static_cast<T>(t);
             norms.ledger.expect(key.of(static_cast<T>(t)));
           }
-          norms.ledger.require(combination_holds(t, 1.0, b, -1.0, product));
+          norms.ledger.require(combination_holds(t, 1.0, b, -1.0, product) && (!d.zero_b || b == 0));
           const double drift = d.scale * t - d.scaled(at.r);
           norms.residual.add(d.scale * t, d.scale * t);
           norms.b.add(d.scaled(at.b), d.scaled(at.b));

@@ -34,6 +34,7 @@ struct PcgData {
   T* p = nullptr;
   T* q = nullptr;
   double scale = 1;  ///< the power of two that brings b near 1; it keeps inner products in range
+  bool zero_b = false;
   Strikes strikes{};
 
   [[nodiscard]] CHECKMAT_SHARED Index size() const { return a.layout.rows; }

@@ -37,10 +37,10 @@ struct IterationsResult {
   Digest product = 0;  ///< of q, after a suspicion
 };
 
-/// Why PCG cannot go on from ρ, or Stop::limit if it can.
-CHECKMAT_SHARED Stop stop_for_rho(double rho) {
-  if (!is_finite(rho)) return Stop::overflow;
-  return rho > 0 ? Stop::limit : Stop::indefinite_preconditioner;
+/// Why PCG cannot go on from an inner product that must be positive, or Stop::limit if it can.
+CHECKMAT_SHARED Stop stop_for(double inner_product, Stop if_not_positive) {
+  if (!is_finite(inner_product)) return Stop::overflow;
+  return inner_product > 0 ? Stop::limit : if_not_positive;
 }
 
 template <Real T>
@@ -76,20 +76,11 @@ struct PcgIterations : IterationsArguments<T> {
 
       ProductSums product = team.reduce(multiply(team, books));
       product.curvature.value = hit_scalar(strikes, PcgScalar::curvature, product.curvature.value);
-      if constexpr (Checked) {
-        if (evidence_of(product.ledger) != Evidence::none) return fault(evidence_of(product.ledger));
-        if (product.checksum.matrix != *this->data.a.digest)
-          return fault(digest_finding(this->data.a).evidence);
-        if (!product.curvature.holds(chain)) return fault(Evidence::inner_product);
-        if (!checksum_passes(team, this->data.a, strikes, product.checksum)) {
-          result.product = team.reduce(Ledger<true>{books.q}).balance;
-          if (!this->audited || result.done > 0 || result.product != this->audited_product)
-            result.stop = Stop::suspicion;
-        }
-      }
+      if (const Evidence evidence = against(product, chain); evidence != Evidence::none)
+        return fault(evidence);
       const double curvature = product.curvature.value;
-      if (result.stop == Stop::limit && !is_finite(curvature)) result.stop = Stop::overflow;
-      if (result.stop == Stop::limit && curvature <= 0) result.stop = Stop::indefinite_matrix;
+      result.stop = suspicious(team, product, books, result) ? Stop::suspicion
+                                                             : stop_for(curvature, Stop::indefinite_matrix);
       if (result.stop != Stop::limit) break;
 
       rho.value = hit_scalar(strikes, PcgScalar::carried_rho, rho.value);
@@ -99,15 +90,16 @@ struct PcgIterations : IterationsArguments<T> {
       ResidualSums next = team.reduce(update_residual(team, books, alpha));
       next.rho.value = hit_scalar(strikes, PcgScalar::rho, next.rho.value);
       next.squared.value = hit_scalar(strikes, PcgScalar::residual_squared, next.squared.value);
-      if (evidence_of(next.ledger) != Evidence::none) return fault(evidence_of(next.ledger));
-      if (!next.rho.holds(chain) || !next.squared.holds(chain)) return fault(Evidence::inner_product);
+      if (const Evidence evidence = against(next, chain); evidence != Evidence::none) return fault(evidence);
 
       const T beta = hit_scalar(strikes, PcgScalar::beta, static_cast<T>(next.rho.value / rho.value));
       books.open.require(quotient_holds(beta, next.rho.value, rho.value));
       rho = next.rho;
       result.scalars.residual_squared = next.squared.value;
       if (this->history != nullptr && team.leader()) this->history[result.done] = next.squared.value;
-      result.stop = next.squared.value <= this->goal_squared ? Stop::goal : stop_for_rho(rho.value);
+      result.stop = next.squared.value <= this->goal_squared
+                        ? Stop::goal
+                        : stop_for(rho.value, Stop::indefinite_preconditioner);
 
       update_solution(team, books, alpha, beta);
       team.sync();
@@ -181,6 +173,31 @@ struct PcgIterations : IterationsArguments<T> {
       return dot;
     } else {
       return {dot.value, 3 * dot.value, std::fabs(dot.value)};
+    }
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED Evidence against(const ProductSums& sums, double chain) const {
+    if (evidence_of(sums.ledger) != Evidence::none) return evidence_of(sums.ledger);
+    if constexpr (Checked) {
+      if (sums.checksum.matrix != 0) return digest_finding(this->data.a).evidence;
+    }
+    return sums.curvature.holds(chain) ? Evidence::none : Evidence::inner_product;
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED static Evidence against(const ResidualSums& sums, double chain) {
+    if (evidence_of(sums.ledger) != Evidence::none) return evidence_of(sums.ledger);
+    return sums.rho.holds(chain) && sums.squared.holds(chain) ? Evidence::none : Evidence::inner_product;
+  }
+
+  /// Whether q needs an audit. If so, its digest goes into the result.
+  CHECKMAT_SHARED bool suspicious(Team auto& team, const ProductSums& sums, const Books& books,
+                                  Result& result) const {
+    if constexpr (Checked) {
+      if (checksum_passes(team, this->data.a, hooks(), sums.checksum)) return false;
+      result.product = team.reduce(Ledger<true>{books.q}).balance;
+      return !this->audited || result.done > 0 || result.product != this->audited_product;
+    } else {
+      return false;
     }
   }
 

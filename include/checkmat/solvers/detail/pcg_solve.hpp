@@ -161,8 +161,10 @@ class PcgSolve {
   }
 
   SolveReport finish() {
-    static_cast<Report&>(report_) = steps_.log().report();
-    if (!finite_ || !steps_.settings().checking) report_.status = Status::unchecked;
+    const Report faults = steps_.log().report();
+    report_.status = finite_ && steps_.settings().checking ? faults.status : Status::unchecked;
+    report_.faults_detected = faults.faults_detected;
+    report_.suspicions_cleared = faults.suspicions_cleared;
     report_.outcome = outcome_.value_or(Outcome::max_iterations);
     report_.iterations = state_.iteration;
     report_.residual_norm = progress().residual_norm;
@@ -192,5 +194,15 @@ class PcgSolve {
   std::optional<Outcome> outcome_;
   SolveReport report_;
 };
+
+template <Backend B, Real T>
+SolveReport solve_pcg(PcgSteps<B, T>& steps, const PcgOptions& options, const T* b, T* x) {
+  PcgState start;
+  start.scalars = steps.begin(b, x);
+  start.convergence = {options.rtol.value_or(0), options.atol * steps.scale(), unit_roundoff<T>};
+  SolveReport report = PcgSolve{steps, options, start}.run();
+  steps.end();
+  return report;
+}
 
 }  // namespace checkmat::detail

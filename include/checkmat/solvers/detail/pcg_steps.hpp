@@ -31,15 +31,14 @@ class PcgSteps {
  public:
   using Space = typename B::Space;
 
-  /// `diagonal` may be null. `history_length` is the most iterations in one step, or 0 to keep no history.
-  PcgSteps(std::shared_ptr<SparsePlan<B, T>> plan, std::shared_ptr<Diagonal<B, T>> diagonal,
-           Size history_length)
+  /// `diagonal` may be null.
+  PcgSteps(std::shared_ptr<SparsePlan<B, T>> plan, std::shared_ptr<Diagonal<B, T>> diagonal)
       : plan_{std::move(plan)},
         diagonal_{std::move(diagonal)},
         r_{allocate<T>(matrix().context(), size())},
         p_{allocate<T>(matrix().context(), size())},
         q_{allocate<T>(matrix().context(), size())},
-        history_{allocate<double>(matrix().context(), history_length)},
+
         snapshots_{matrix().context(), size()},
         log_{settings()} {}
 
@@ -52,6 +51,11 @@ class PcgSteps {
   [[nodiscard]] std::size_t workspace_bytes() const {
     return 3 * r_.size_bytes() + history_.size_bytes() + snapshots_.workspace_bytes() +
            (diagonal_ ? diagonal_->workspace_bytes() : 0);
+  }
+
+  /// `length` is the most iterations in one step, or 0 to keep no history.
+  void keep_history(Size length) {
+    if (length != history_.size()) history_ = allocate<double>(matrix().context(), length);
   }
 
   /// Takes up a system, and returns the scalars that go with its x.
@@ -67,6 +71,9 @@ class PcgSteps {
              .q = q_.data()};
     const auto start = crew().run(PcgStart<T>{data_});
     b_digest_ = start.b;
+    data_.zero_b = start.largest_b == 0;
+    // A bad diagonal ends the solve at once, and may be blamed only if a product has vouched for the matrix.
+    zero_guess_ = start.nonzero_x == 0 && nonpositive_row() == no_row;
     if (const auto largest = from_bits<double>(start.largest_b); largest > 0 && is_finite(largest)) {
       data_.scale = std::scalbn(1.0, -greatest(std::ilogb(largest), -1000));
     }
@@ -86,9 +93,11 @@ class PcgSteps {
       arguments.data = data_;
       arguments.start = state.scalars;
       arguments.limit = until - state.iteration;
-      const IterationsResult result = dispatch(
-          matrix().layout().format, settings().checking,
-          [&]<Format F, bool Checked> { return data_.strikes.count > 0 ? crew().run(PcgIterations<T, F, Checked, true>{arguments}) : crew().run(PcgIterations<T, F, Checked, false>{arguments}); });
+      const IterationsResult result =
+          dispatch(matrix().layout().format, settings().checking, [&]<Format F, bool Checked> {
+            return data_.strikes.count > 0 ? crew().run(PcgIterations<T, F, Checked, true>{arguments})
+                                           : crew().run(PcgIterations<T, F, Checked, false>{arguments});
+          });
       state.iteration += result.done;
       data_.strikes.first_step += result.done;
       if (result.stop == Stop::fault) return finding_for(result.evidence);
@@ -119,19 +128,24 @@ class PcgSteps {
   /// Recomputes b − A·x: from a checked product and, if `accurate`, again in twice the precision of a double.
   Finding measure(PcgState& state, bool accurate) {
     const bool checking = settings().checking;
-    if (checking) {
+    const bool zero_x = accurate && zero_guess_ && state.iteration == 0;
+    const bool multiply = checking && !zero_x;
+    bool verifiable = multiply;
+    if (multiply) {
       const Verdict verdict = plan_->run({.a = data_.a,
                                           .x = data_.x,
                                           .y = data_.q,
                                           .max_retries = settings().max_retries,
                                           .strikes = data_.strikes});
       for (const Finding& finding : {verdict.stored, verdict.computed}) {
-        if (finding.action == Action::gave_up) return matrix().located(finding);
+        if (verdict.status == Status::failed && finding.action == Action::gave_up)
+          return matrix().located(finding);
         if (finding) log_.add_repaired(matrix().located(finding), state.iteration);
       }
       if (verdict.cleared) log_.add_cleared();
+      verifiable = verdict.status != Status::unchecked;
     }
-    const ResidualResult result = accurate ? crew().run(PcgResidual<T, true>{data_, checking})
+    const ResidualResult result = accurate ? crew().run(PcgResidual<T, true>{data_, multiply, zero_x})
                                            : crew().run(PcgResidual<T, false>{data_});
     const ResidualNorms& norms = result.norms;
     residual_digest_ = norms.ledger.balance;
@@ -143,7 +157,11 @@ class PcgSteps {
     if (norms.b_digest != b_digest_) return finding_for(Evidence::right_hand_side);
     if (norms.x_digest != state.scalars.digests.x || norms.r_digest != state.scalars.digests.r)
       return finding_for(Evidence::vector_digest);
-    if (norms.ledger.wrong != 0) return finding_for(Evidence::arithmetic);
+    // The scale brings b near 1, or to 2⁻⁷⁴ at the least. A wrong one could make every norm vanish.
+    const bool scale_holds = data_.zero_b || !(state.residual.b_norm < 0x1p-80);
+    if (norms.ledger.wrong != 0 || !scale_holds) return finding_for(Evidence::arithmetic);
+    // The product just before could judge every row, so the matrix has changed since.
+    if (verifiable && result.audit.unverifiable > 0) return finding_for(Evidence::matrix_digest);
     if (!norms.residual.holds(result.chain) || !norms.b.holds(result.chain))
       return finding_for(Evidence::inner_product);
     return result.audit.finding();
@@ -156,7 +174,7 @@ class PcgSteps {
     state.scalars = {.digests = {state.scalars.digests.x, sums.digests.r, sums.digests.p},
                      .rho = sums.rho,
                      .residual_squared = state.residual.norm * state.residual.norm};
-    state.stop = stop_for_rho(sums.rho.value);
+    state.stop = stop_for(sums.rho.value, Stop::indefinite_preconditioner);
     return {};
   }
 
@@ -173,12 +191,7 @@ class PcgSteps {
       if (damage && !explains) log_.add_repaired(damage, iteration);
     };
     const auto scrub_vault = [&](const Parity& parity, Site site) {
-      const Damage damage = crew().run(Scrub{parity});
-      if (!damage.any()) return Finding{};
-      return Finding{.evidence = Evidence::stored_data,
-                     .site = site,
-                     .action = damage.lost > 0 ? Action::gave_up : Action::restored,
-                     .place = damage.first_word};
+      return crew().run(Scrub{parity}).finding(site);
     };
     take(matrix().scrub(), fault.site == Site::matrix_value);
     if (diagonal_)
@@ -189,7 +202,10 @@ class PcgSteps {
   /// Brings back the vectors of `snapshot`, the state last saved. False if they are beyond repair.
   [[nodiscard]] bool restore(const PcgState& snapshot) {
     ++data_.strikes.first_step;
-    return snapshots_.restore(crew(), live(), snapshot.scalars.digests);
+    for (int attempt = 0; attempt <= settings().max_retries; ++attempt) {
+      if (snapshots_.restore(crew(), live(), snapshot.scalars.digests)) return true;
+    }
+    return false;
   }
 
  private:
@@ -240,6 +256,7 @@ class PcgSteps {
   PcgData<T> data_;
   Digest b_digest_ = 0;
   Digest residual_digest_ = 0;
+  bool zero_guess_ = false;
   FaultLog log_;
 };
 

@@ -47,7 +47,8 @@ struct SaveSnapshot {
           alignas(8) T elements[per_word];
           store_as(elements, word);
           Digest digest = 0;
-          for (int k = 0; k < per_word; ++k) digest += Key{(i - vector * third) * per_word + k}.of(elements[k]);
+          for (int k = 0; k < per_word; ++k)
+            digest += Key{(i - vector * third) * per_word + k}.of(elements[k]);
           digests.merge({vector == 0 ? digest : 0, vector == 1 ? digest : 0, vector == 2 ? digest : 0});
         });
     return team.reduce(digests);
@@ -65,7 +66,9 @@ struct LoadSnapshot {
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     VectorDigests digests;
-    team.for_each(size, [&](Size i) { digests.add(Key{i}, live.x[i] = snapshot.x[i], live.r[i] = snapshot.r[i], live.p[i] = snapshot.p[i]); });
+    team.for_each(size, [&](Size i) {
+      digests.add(Key{i}, live.x[i] = snapshot.x[i], live.r[i] = snapshot.r[i], live.p[i] = snapshot.p[i]);
+    });
     return team.reduce(digests);
   }
 };
@@ -105,7 +108,10 @@ class Snapshots {
   [[nodiscard]] std::size_t workspace_bytes() const { return 2 * slots_[0].size_bytes(); }
 
  private:
-  [[nodiscard]] Size stride() const { return divide_up(size_, 32) * 32; }
+  [[nodiscard]] Size stride() const {
+    constexpr Size line = 128 / sizeof(T);
+    return divide_up(size_, line) * line;
+  }
 
   Index size_;
   std::array<Vault<B>, 2> slots_;

@@ -69,15 +69,16 @@ struct GatherCross {
 };
 
 /// Throws InvalidArgument, naming an entry, unless the matrix is symmetric. A matrix that is damaged or not
-/// finite is let through, since the solve then says so.
+/// finite is let through, since the solve then says so; the result is false if it was too damaged to be
+/// tested.
 template <Backend B, Real T>
-void require_symmetric(StoredMatrix<B, T>& matrix) {
+[[nodiscard]] bool require_symmetric(StoredMatrix<B, T>& matrix) {
   const Index n = matrix.layout().rows;
   Crew<B>& crew = matrix.crew();
   auto weights = allocate<double>(crew.context(), n);
-  if (matrix.weigh(weights.data()) != crew.fetch(matrix.encoded().digest)) return;
+  if (matrix.weigh(weights) != crew.fetch(matrix.encoded().digest)) return false;
   const Size i = crew.run(CompareWithTranspose<T>{matrix.encoded(), weights.data()}).row;
-  if (i == no_row) return;
+  if (i == no_row) return true;
 
   auto cross = allocate<double>(crew.context(), 2 * Size{n});
   crew.runtime().zero(cross.data(), cross.size_bytes());
@@ -97,7 +98,7 @@ void require_symmetric(StoredMatrix<B, T>& matrix) {
       worst_gap = weighted;
     }
   }
-  if (worst < 0) return;
+  if (worst < 0) return true;
   std::ostringstream cause;
   cause.precision(sizeof(T) == 8 ? 15 : 7);
   cause << "is not symmetric: entry (" << i << ", " << worst << ") is " << row[worst] << " and entry ("
