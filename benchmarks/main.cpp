@@ -1,6 +1,6 @@
 // Runs the benchmarks, prints their tables and writes summary.json. It takes Google Benchmark's options, such
-// as
-// --benchmark_filter=REGEX. It exits with 1 if a result was wrong, and with 2 if nothing could be measured.
+// as --benchmark_filter=REGEX. It exits with 1 if a result was wrong, and with 2 if nothing could be
+// measured.
 
 #include <exception>
 #include <functional>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <utility>
 
@@ -10,17 +11,9 @@ namespace checkmat {
 namespace detail {
 
 /// A plan whose asynchronous work leaves its verdicts in a log.
-class VerdictSource {
- public:
-  VerdictSource() = default;
-  VerdictSource(const VerdictSource&) = delete;
-  VerdictSource(VerdictSource&&) = delete;
-  VerdictSource& operator=(const VerdictSource&) = delete;
-  VerdictSource& operator=(VerdictSource&&) = delete;
-  virtual ~VerdictSource() = default;
-
-  /// Waits for the work, announces its new faults, and returns the counts since the plan was made.
-  virtual VerdictLog::Counts collect() = 0;
+template <class Plan>
+concept VerdictSource = requires(Plan plan) {
+  { plan.collect() } -> std::same_as<VerdictLog::Counts>;
 };
 
 }  // namespace detail
@@ -28,8 +21,11 @@ class VerdictSource {
 /// The report of an operation that has been enqueued. It keeps the plan alive.
 class [[nodiscard]] PendingReport {
  public:
-  PendingReport(std::shared_ptr<detail::VerdictSource> source, const detail::VerdictLog::Counts& seen)
-      : source_{std::move(source)}, seen_{seen} {}
+  template <detail::VerdictSource Plan>
+  PendingReport(std::shared_ptr<Plan> plan, const detail::VerdictLog::Counts& seen)
+      : plan_{std::move(plan)},
+        collect_{[](void* source) { return static_cast<Plan*>(source)->collect(); }},
+        seen_{seen} {}
 
   /// Waits for the context's stream, and calls the event handler.
   ///
@@ -38,7 +34,7 @@ class [[nodiscard]] PendingReport {
   /// enough. A further call reports on what has run since, such as the next replay of a graph, or else
   /// repeats itself. If nothing has run yet, as after a capture, the status is `unchecked`.
   Report get() {
-    const detail::VerdictLog::Counts now = source_->collect();
+    const detail::VerdictLog::Counts now = collect_(plan_.get());
     if (now.products == seen_.products) return report_;
     report_ = {.status = Status::clean,
                .faults_detected = now.findings - seen_.findings,
@@ -51,7 +47,8 @@ class [[nodiscard]] PendingReport {
   }
 
  private:
-  std::shared_ptr<detail::VerdictSource> source_;
+  std::shared_ptr<void> plan_;
+  detail::VerdictLog::Counts (*collect_)(void* plan);
   detail::VerdictLog::Counts seen_;
   Report report_;
 };

@@ -8,7 +8,6 @@
 #include <checkmat/ops/detail/product.hpp>
 #include <checkmat/ops/detail/product_targets.hpp>
 #include <checkmat/ops/detail/stored_matrix.hpp>
-#include <checkmat/ops/pending_report.hpp>
 
 namespace checkmat::detail {
 
@@ -27,7 +26,7 @@ auto dispatch(Format format, bool checked, const Body& body) {
 /// What a SparseOperator, its pending reports and the solvers over it share: the matrix, and the host's side
 /// of its products.
 template <Backend B, Real T>
-class SparsePlan final : public VerdictSource {
+class SparsePlan {
  public:
   using Input = VectorView<const T, typename B::Space>;
   using Output = VectorView<T, typename B::Space>;
@@ -73,7 +72,8 @@ class SparsePlan final : public VerdictSource {
     return read_;
   }
 
-  VerdictLog::Counts collect() override {
+  /// Waits for the asynchronous products, announces their new faults, and returns the counts of all of them.
+  VerdictLog::Counts collect() {
     const VerdictLog log = matrix_.crew().fetch(log_.data());
     const Size announced = std::exchange(read_, log.counts).findings;
     for (Size k = greatest(announced, log.counts.findings - VerdictLog::capacity); k < log.counts.findings;

@@ -62,8 +62,7 @@ struct PcgIterations : IterationsArguments<T> {
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     const Strikes strikes = hooks();
     const double chain = team.longest_chain(Size{this->data.size()} << this->data.a.layout.lane_bits);
-    // Each thread keeps the digests of what it wrote. Only their sum counts, so the leader starts with all of
-    // it.
+    // Each thread keeps the digests of what it wrote. Only their sum counts, so the leader starts with all.
     Books books{.written = team.leader() ? this->start.digests : VectorDigests{}};
     Dot<Checked> rho = narrow(this->start.rho);
     Result result{.scalars = this->start};
