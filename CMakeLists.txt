@@ -27,6 +27,7 @@ include(cmake/compile_options.cmake)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
+find_package(BLAS REQUIRED)
 
 # checkmat::core: every folder of src/ but the program's.
 configure_file(cmake/version.hpp.in include/checkmat/version.hpp @ONLY)
@@ -38,7 +39,7 @@ target_include_directories(checkmat_core
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>"
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE src)
-target_link_libraries(checkmat_core PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB)
+target_link_libraries(checkmat_core PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB BLAS::BLAS)
 
 # checkmat::checkmat: everything that was built.
 add_library(checkmat_all INTERFACE)
@@ -51,8 +52,8 @@ if(CHECKMAT_WITH_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)
   checkmat_add_library(cuda ${cuda_sources})
   target_compile_definitions(checkmat_cuda PUBLIC CHECKMAT_WITH_CUDA)
-  target_include_directories(checkmat_cuda PRIVATE cuda)
-  target_link_libraries(checkmat_cuda PUBLIC checkmat::core PRIVATE CUDA::cudart_static)
+  target_include_directories(checkmat_cuda PRIVATE cuda src)
+  target_link_libraries(checkmat_cuda PUBLIC checkmat::core PRIVATE CUDA::cudart_static CUDA::cublas)
   target_link_libraries(checkmat_all INTERFACE checkmat::cuda)
 endif()
 

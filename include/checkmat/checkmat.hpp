@@ -12,6 +12,7 @@
 #include <checkmat/formats/csr.hpp>
 #include <checkmat/formats/matrix_file.hpp>
 #include <checkmat/formats/model_problems.hpp>
+#include <checkmat/ops/gemm.hpp>
 #include <checkmat/ops/sparse_operator.hpp>
 #include <checkmat/solvers/jacobi.hpp>
 #include <checkmat/solvers/pcg.hpp>

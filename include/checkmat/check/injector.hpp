@@ -15,7 +15,7 @@ enum class FaultKind : std::uint8_t {
   random,  ///< one element becomes random bits
   nan,     ///< one element becomes NaN or ±Inf
   burst,   ///< 2 to 32 elements, 1 to 16 apart: the same bit flips in each, or each becomes zero or random
-  tile,    ///< an aligned block of 128 elements becomes zero or random
+  tile,    ///< an aligned block of 128 elements, or 128 × 128 of a dense product, becomes zero or random
 };
 
 [[nodiscard]] std::string_view to_string(FaultKind kind);

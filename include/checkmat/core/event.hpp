@@ -33,11 +33,14 @@ enum class Action : std::uint8_t {
 
 /// One detected fault.
 struct Event {
-  std::string operation;  ///< "spmv", "pcg" or "scrub"
+  std::string operation;  ///< "gemm", "spmv", "pcg" or "scrub"
   Site site = Site::compute;
   Action action = Action::replayed;
   bool persistent = false;  ///< it came back when the work was done again
   Size row = -1;            ///< the first wrong row; −1 if the check does not locate the fault
+  Size col = -1;            ///< in a dense product, the column of the first wrong element; otherwise −1
+  Size batch = -1;          ///< in a dense product, the matrix that holds it; otherwise −1
+  Size elements = 0;        ///< in a dense product, how many were wrong; otherwise 0
   Size iteration = -1;      ///< −1 outside a solver
   double gap = 0;           ///< what the check measured; 0 for an exact digest
   double threshold = 0;     ///< what the check allowed; 0 for an exact digest

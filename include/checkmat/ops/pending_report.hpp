@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <checkmat/core/report.hpp>
-#include <checkmat/ops/detail/product.hpp>
+#include <checkmat/ops/detail/verdict_counts.hpp>
 
 namespace checkmat {
 namespace detail {
@@ -13,7 +13,7 @@ namespace detail {
 /// A plan whose asynchronous work leaves its verdicts in a log.
 template <class Plan>
 concept VerdictSource = requires(Plan plan) {
-  { plan.collect() } -> std::same_as<VerdictLog::Counts>;
+  { plan.collect() } -> std::same_as<VerdictCounts>;
 };
 
 }  // namespace detail
@@ -22,7 +22,7 @@ concept VerdictSource = requires(Plan plan) {
 class [[nodiscard]] PendingReport {
  public:
   template <detail::VerdictSource Plan>
-  PendingReport(std::shared_ptr<Plan> plan, const detail::VerdictLog::Counts& seen)
+  PendingReport(std::shared_ptr<Plan> plan, const detail::VerdictCounts& seen)
       : plan_{std::move(plan)},
         collect_{[](void* source) { return static_cast<Plan*>(source)->collect(); }},
         seen_{seen} {}
@@ -34,7 +34,7 @@ class [[nodiscard]] PendingReport {
   /// enough. A further call reports on what has run since, such as the next replay of a graph, or else
   /// repeats itself. If nothing has run yet, as after a capture, the status is `unchecked`.
   Report get() {
-    const detail::VerdictLog::Counts now = collect_(plan_.get());
+    const detail::VerdictCounts now = collect_(plan_.get());
     if (now.products == seen_.products) return report_;
     report_ = {.status = Status::clean,
                .faults_detected = now.findings - seen_.findings,
@@ -48,8 +48,8 @@ class [[nodiscard]] PendingReport {
 
  private:
   std::shared_ptr<void> plan_;
-  detail::VerdictLog::Counts (*collect_)(void* plan);
-  detail::VerdictLog::Counts seen_;
+  detail::VerdictCounts (*collect_)(void* plan);
+  detail::VerdictCounts seen_;
   Report report_;
 };
 

@@ -7,6 +7,7 @@
 #include <checkmat/core/report.hpp>
 #include <checkmat/ops/detail/audit.hpp>
 #include <checkmat/ops/detail/encoding.hpp>
+#include <checkmat/ops/detail/verdict_counts.hpp>
 
 namespace checkmat::detail {
 
@@ -85,24 +86,11 @@ struct Verdict {
 struct VerdictLog {
   static constexpr Size capacity = 16;
 
-  struct Counts {
-    Size products = 0;
-    Size corrected = 0;
-    Size failed = 0;
-    Size unchecked = 0;
-    Size cleared = 0;
-    Size findings = 0;
-  };
-
-  Counts counts;
+  VerdictCounts counts;
   Finding latest[capacity];  ///< finding k is at k mod capacity
 
   CHECKMAT_SHARED void add(const Verdict& verdict) {
-    ++counts.products;
-    if (verdict.status == Status::corrected) ++counts.corrected;
-    if (verdict.status == Status::failed) ++counts.failed;
-    if (verdict.status == Status::unchecked) ++counts.unchecked;
-    if (verdict.cleared) ++counts.cleared;
+    counts.add(verdict.status, verdict.cleared ? 1 : 0);
     if (verdict.stored) latest[counts.findings++ % capacity] = verdict.stored;
     if (verdict.computed) latest[counts.findings++ % capacity] = verdict.computed;
   }

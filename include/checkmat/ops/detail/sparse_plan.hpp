@@ -63,7 +63,7 @@ class SparsePlan {
   }
 
   /// Returns the counts as they were last read.
-  VerdictLog::Counts enqueue(T alpha, Input x, T beta, Output y) {
+  VerdictCounts enqueue(T alpha, Input x, T beta, Output y) {
     ProductArguments<T> arguments = prepare(alpha, x, beta, y);
     arguments.log = log_.data();
     dispatch(matrix_.layout().format, settings().checking,
@@ -73,7 +73,7 @@ class SparsePlan {
   }
 
   /// Waits for the asynchronous products, announces their new faults, and returns the counts of all of them.
-  VerdictLog::Counts collect() {
+  VerdictCounts collect() {
     const VerdictLog log = matrix_.crew().fetch(log_.data());
     const Size announced = std::exchange(read_, log.counts).findings;
     for (Size k = greatest(announced, log.counts.findings - VerdictLog::capacity); k < log.counts.findings;
@@ -124,7 +124,7 @@ class SparsePlan {
   StoredMatrix<B, T> matrix_;
   Buffer<T, typename B::Space> old_y_;
   Buffer<VerdictLog, typename B::Space> log_;
-  VerdictLog::Counts read_;
+  VerdictCounts read_;
   Rehearsal<B> rehearsal_;
 };
 
