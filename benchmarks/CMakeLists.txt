@@ -8,7 +8,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 add_executable(checkmat_bench ${sources})
 checkmat_compile_options(checkmat_bench)
 target_compile_definitions(checkmat_bench PRIVATE "CHECKMAT_TEST_DATA=\"${CHECKMAT_TEST_DATA}\"")
-target_include_directories(checkmat_bench PRIVATE .)
+target_include_directories(checkmat_bench PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(checkmat_bench PRIVATE checkmat::checkmat benchmark::benchmark nlohmann_json::nlohmann_json
                       OpenMP::OpenMP_CXX CUDA::cublas CUDA::cusparse CUDA::cudart_static)
 # A copy of the program on another machine finds the shared libraries that lie beside it.

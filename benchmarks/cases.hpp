@@ -6,10 +6,15 @@
 #include <checkmat/ops/sparse_operator.hpp>
 
 #include "contest.hpp"
+#include "gemm/product.hpp"
+#include "gemm/result.hpp"
 #include "peers/vendor.hpp"
 #include "problem.hpp"
 
 namespace checkmat::bench {
+
+/// A dense product against cuBLAS or, if it has a bad tile, against the same call without the fault.
+[[nodiscard]] GemmResult gemm_case(benchmark::State& state, const Vendor& vendor, const Product& product);
 
 /// y = Ax against cuSPARSE, for a plan with these options.
 [[nodiscard]] Result spmv_case(benchmark::State& state, const Vendor& vendor, const Problem& problem,

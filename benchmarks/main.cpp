@@ -24,20 +24,36 @@ class Suite {
   /// Add one matrix's benchmarks together: only the latest matrix stays in memory.
   void add(const std::string& name, const std::string& set, int rounds, const Source& source,
            const Case& run) {
+    enrol(name, rounds, [=, this](benchmark::State& state, const Vendor& vendor) {
+      Result result = run(state, vendor, load(source));
+      result.benchmark = name;
+      result.set = set;
+      results_.sparse.push_back(std::move(result));
+    });
+  }
+
+  void add(const Product& product) {
+    enrol(product.name(), product.rounds(), [product, this](benchmark::State& state, const Vendor& vendor) {
+      results_.dense.push_back(gemm_case(state, vendor, product));
+    });
+  }
+
+  [[nodiscard]] const Results& results() const { return results_; }
+  [[nodiscard]] const std::vector<std::string>& failures() const { return failures_; }
+
+ private:
+  void enrol(const std::string& name, int rounds,
+             const std::function<void(benchmark::State&, const Vendor&)>& measure) {
     const auto body = [=, this](benchmark::State& state) {
       std::cerr << name << '\n';
       try {
         // Handles of its own, so that a benchmark that fails leaves no state behind for the next.
         const auto stream = make_stream();
-        const Vendor vendor{Cuda{stream.get()}};
-        Result result = run(state, vendor, load(source));
-        result.benchmark = name;
-        result.set = set;
-        results_.push_back(std::move(result));
+        measure(state, Vendor{Cuda{stream.get()}});
       } catch (const std::exception& error) {
         std::cerr << name << " FAILED: " << error.what() << '\n';
         state.SkipWithError(error.what());
-        ++failures_;
+        failures_.push_back(name + ": " + error.what());
       }
     };
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): Google Benchmark owns what it registers
@@ -47,10 +63,6 @@ class Suite {
         ->Unit(benchmark::kMillisecond);
   }
 
-  [[nodiscard]] const std::vector<Result>& results() const { return results_; }
-  [[nodiscard]] int failures() const { return failures_; }
-
- private:
   const Problem& load(const Source& source) {
     if (!problem_ || problem_->name() != source.name) {
       problem_.reset();
@@ -60,8 +72,8 @@ class Suite {
   }
 
   std::unique_ptr<Problem> problem_;
-  std::vector<Result> results_;
-  int failures_ = 0;
+  Results results_;
+  std::vector<std::string> failures_;
 };
 
 /// The tables take the place of Google Benchmark's console output.
@@ -72,6 +84,8 @@ class SilentReporter : public benchmark::BenchmarkReporter {
 };
 
 void add_benchmarks(Suite& suite) {
+  for (const Product& product : dense_products()) suite.add(product);
+
   const auto spmv_in = [](const SparseOptions& options) -> Case {
     return [options](benchmark::State& state, const Vendor& vendor, const Problem& problem) {
       return spmv_case(state, vendor, problem, options);
@@ -104,13 +118,14 @@ int run_benchmarks() {
   benchmark::RunSpecifiedBenchmarks(&reporter);
   if (!suite.results().empty()) {
     const std::string device = Cuda{}.description();
-    std::cout << device << ", FP64. A speed-up is the peer's time over checkmat's.\n";
+    std::cout << device << '\n';
     print_tables(std::cout, suite.results());
     write_summary("summary.json", device, suite.results());
     std::cout << "\nWrote summary.json\n";
   }
-  if (suite.failures() > 0) {
-    std::cerr << "Benchmarks that failed: " << suite.failures() << '\n';
+  if (!suite.failures().empty()) {
+    std::cerr << "Benchmarks that failed: " << suite.failures().size() << '\n';
+    for (const std::string& failure : suite.failures()) std::cerr << failure << '\n';
     return 1;
   }
   return suite.results().empty() ? 2 : 0;

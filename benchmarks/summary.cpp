@@ -88,9 +88,20 @@ std::vector<Row> cost_table(const std::vector<Result>& set) {
   return rows;
 }
 
-}  // namespace
+std::vector<Row> gemm_table(const std::vector<GemmResult>& results) {
+  std::vector<Row> rows{{"benchmark", "peer", "async", "blocking", "space", "check", "cleared"}};
+  for (const GemmResult& result : results) {
+    rows.push_back({result.benchmark, fixed(1000 * result.peer_async_ms, 1),
+                    fixed(result.async_ms / result.peer_async_ms, 3),
+                    fixed(result.blocking_ms / result.peer_blocking_ms, 3), fixed(100 * result.workspace, 1),
+                    result.checksums > 0 ? "sums" : "twice", std::to_string(result.suspicions_cleared)});
+  }
+  return rows;
+}
 
-void print_tables(std::ostream& out, const std::vector<Result>& results) {
+void print_sparse_tables(std::ostream& out, const std::vector<Result>& results) {
+  if (!results.empty())
+    out << "\nSparse benchmarks are FP64. A speed-up is the peer's time over checkmat's.\n";
   std::vector<std::string> printed;
   for (const Result& first : results) {
     if (std::ranges::find(printed, first.set) != printed.end()) continue;
@@ -108,9 +119,33 @@ void print_tables(std::ostream& out, const std::vector<Result>& results) {
   }
 }
 
-void write_summary(const std::string& path, const std::string& device, const std::vector<Result>& results) {
+}  // namespace
+
+void print_tables(std::ostream& out, const Results& results) {
+  print_sparse_tables(out, results.sparse);
+  if (results.dense.empty()) return;
+  out << "\nGEMM: the peer's median microseconds, checkmat's time over that, and workspace in % of A, B and "
+         "C.\n"
+         "The peer is cuBLAS or, for a repair, checkmat's own call without the fault.\n";
+  print_aligned(out, gemm_table(results.dense));
+}
+
+void write_summary(const std::string& path, const std::string& device, const Results& results) {
   auto list = nlohmann::ordered_json::array();
-  for (const Result& result : results) {
+  for (const GemmResult& result : results.dense) {
+    list.push_back({{"benchmark", result.benchmark},
+                    {"peer", result.peer},
+                    {"ms", result.async_ms},
+                    {"peer_ms", result.peer_async_ms},
+                    {"speedup", result.peer_async_ms / result.async_ms},
+                    {"blocking_ms", result.blocking_ms},
+                    {"peer_blocking_ms", result.peer_blocking_ms},
+                    {"workspace_share", result.workspace},
+                    {"checksums", result.checksums},
+                    {"suspicions_cleared", result.suspicions_cleared},
+                    {"device", device}});
+  }
+  for (const Result& result : results.sparse) {
     for (const Timing& peer : result.peers) {
       nlohmann::ordered_json entry{{"benchmark", result.benchmark},
                                    {"peer", peer.name},

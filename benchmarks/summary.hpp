@@ -5,13 +5,22 @@
 #include <vector>
 
 #include "contest.hpp"
+#include "gemm/result.hpp"
 
 namespace checkmat::bench {
 
-/// Prints a table for each set of benchmarks, with the geometric mean and the least of the speed-ups.
-void print_tables(std::ostream& out, const std::vector<Result>& results);
+struct Results {
+  std::vector<Result> sparse;
+  std::vector<GemmResult> dense;
+
+  [[nodiscard]] bool empty() const { return sparse.empty() && dense.empty(); }
+};
+
+/// Prints a table for each set of sparse benchmarks, with the geometric mean and the least of the speed-ups,
+/// and one for the dense products.
+void print_tables(std::ostream& out, const Results& results);
 
 /// Writes a JSON list with one object for each benchmark and peer. Throws if it cannot.
-void write_summary(const std::string& path, const std::string& device, const std::vector<Result>& results);
+void write_summary(const std::string& path, const std::string& device, const Results& results);
 
 }  // namespace checkmat::bench
