@@ -45,6 +45,21 @@ __device__ __forceinline__ T exchange(const T& value, int distance) {
   return words.value();
 }
 
+__device__ __forceinline__ std::uint32_t warp_max(std::uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(whole_warp, value);
+#else
+  for (int distance = 1; distance < warp_size; distance *= 2) value = max(value, exchange(value, distance));
+  return value;
+#endif
+}
+
+/// Adds the shares of all lanes to a word, with one atomic operation.
+__device__ __forceinline__ void add_from_warp(std::uint64_t* total, std::uint64_t share) {
+  for (int distance = 1; distance < warp_size; distance *= 2) share += exchange(share, distance);
+  if (threadIdx.x % warp_size == 0) atomicAdd(reinterpret_cast<unsigned long long*>(total), share);
+}
+
 /// Merges the values of each aligned group of `lanes` lanes, in a fixed order.
 template <Tally T>
 __device__ __forceinline__ T merge_lanes(T value, int lanes) {

@@ -83,12 +83,12 @@ class GridTeam {
     return warp.digest();
   }
 
-  __device__ __forceinline__ static void atomic_add(std::uint64_t* address, std::uint64_t value) {
-    atomicAdd(reinterpret_cast<unsigned long long*>(address), value);
+  __device__ __forceinline__ static std::uint64_t atomic_add(std::uint64_t* address, std::uint64_t value) {
+    return atomicAdd(reinterpret_cast<unsigned long long*>(address), value);
   }
 
-  __device__ __forceinline__ static void atomic_max(std::uint64_t* address, std::uint64_t value) {
-    atomicMax(reinterpret_cast<unsigned long long*>(address), value);
+  __device__ __forceinline__ static std::uint64_t atomic_max(std::uint64_t* address, std::uint64_t value) {
+    return atomicMax(reinterpret_cast<unsigned long long*>(address), value);
   }
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cfenv>
+#include <concepts>
 #include <cstddef>
 #include <cstring>
 
@@ -12,22 +13,40 @@
 
 namespace checkmat::detail {
 
+/// The bounds assume rounding to nearest and subnormals, which a program built with -ffast-math turns off. This
+/// gives the thread both for one scope.
+class DefaultRounding {
+ public:
+  DefaultRounding() {
+    std::fegetenv(&callers_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+
+  DefaultRounding(const DefaultRounding&) = delete;
+  DefaultRounding& operator=(const DefaultRounding&) = delete;
+  ~DefaultRounding() { std::fesetenv(&callers_); }
+
+ private:
+  std::fenv_t callers_{};
+};
+
+/// Runs body(team) on at most `threads` threads. A team that reduces needs room for two tallies from each.
+void in_parallel(int threads, std::byte* tallies, const std::invocable<CpuTeam&> auto& body) {
+#pragma omp parallel num_threads(threads) default(none) shared(body, tallies)
+  {
+    const DefaultRounding rounding;
+    CpuTeam team{omp_get_thread_num(), omp_get_num_threads(), tallies};
+    body(team);
+  }
+}
+
 template <Program P>
 void CpuRuntime::launch(const P& program, Shape shape, std::byte* scratch) const {
-#pragma omp parallel num_threads(shape.blocks) default(none) shared(program, scratch)
-  {
-    // The bounds assume rounding to nearest and subnormals, which a program built with -ffast-math turns off.
-    std::fenv_t callers_environment;
-    std::fegetenv(&callers_environment);
-    std::fesetenv(FE_DFL_ENV);
-
-    CpuTeam team{omp_get_thread_num(), omp_get_num_threads(), scratch + max_result_bytes};
+  in_parallel(shape.blocks, scratch + max_result_bytes, [&](CpuTeam& team) {
     const P own_copy = program;  // no store can alias it, so its pointers stay in registers
     const typename P::Result result = own_copy(team);
     if (team.leader()) std::memcpy(scratch, &result, sizeof(result));
-
-    std::fesetenv(&callers_environment);
-  }
+  });
 }
 
 }  // namespace checkmat::detail

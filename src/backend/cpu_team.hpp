@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
+#include <utility>
 
 #include <checkmat/core/team.hpp>
 
@@ -17,6 +19,8 @@ class CpuTeam {
  public:
   CpuTeam(int rank, int size, std::byte* tallies) : rank_{rank}, size_{size}, tallies_{tallies} {}
 
+  [[nodiscard]] Size rank() const { return rank_; }
+  [[nodiscard]] Size size() const { return size_; }
   [[nodiscard]] bool leader() const { return rank_ == 0; }
 
   void sync() const {
@@ -78,19 +82,19 @@ class CpuTeam {
     return kernel.digest();
   }
 
-  void atomic_add(std::uint64_t* address, std::uint64_t value) const {
-    if (size_ == 1) {
-      *address += value;
-    } else {
-      std::atomic_ref{*address}.fetch_add(value, std::memory_order_relaxed);
-    }
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most callers need no old value
+  std::uint64_t atomic_add(std::uint64_t* address, std::uint64_t value) const {
+    if (size_ == 1) return std::exchange(*address, *address + value);
+    return std::atomic_ref{*address}.fetch_add(value, std::memory_order_relaxed);
   }
 
-  static void atomic_max(std::uint64_t* address, std::uint64_t value) {
+  template <std::unsigned_integral U>
+  static U atomic_max(U* address, std::type_identity_t<U> value) {
     const std::atomic_ref word{*address};
-    for (auto seen = word.load(std::memory_order_relaxed); seen < value;) {
-      if (word.compare_exchange_weak(seen, value, std::memory_order_relaxed)) return;
+    U seen = word.load(std::memory_order_relaxed);
+    while (seen < value && !word.compare_exchange_weak(seen, value, std::memory_order_relaxed)) {
     }
+    return seen;
   }
 
  private:

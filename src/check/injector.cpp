@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <checkmat/check/injector.hpp>
@@ -58,8 +59,24 @@ const Target* draw_target(const FaultPlan& plan, std::span<const Target> targets
   return chosen;
 }
 
+constexpr Size tile = 128;
+
+/// In a dense matrix a tile is square, and a burst runs down a column or along a row.
+Strike in_matrix(const FaultPlan& plan, const Target& target, Strike strike, Size span, Dice& dice) {
+  const auto row = [&] { return strike.first % target.rows; };
+  const auto col = [&] { return strike.first / target.rows % target.cols; };
+  const bool square = plan.kind == FaultKind::tile;
+  const bool down = square || dice.below(2) == 0;
+  if (square) strike.first -= row() % tile + col() % tile * target.rows;
+  if (down) strike.span = static_cast<std::uint32_t>(std::min(span, target.rows - 1 - row()));
+  if (square || !down) {
+    strike.across_span = static_cast<std::uint32_t>(std::min(span, target.cols - 1 - col()));
+    strike.across_stride = std::exchange(strike.stride, 1);
+  }
+  return strike;
+}
+
 Strike draw_strike(const FaultPlan& plan, const Target& target, Dice& dice) {
-  constexpr Size tile = 128;
   constexpr std::array effects{Effect::flip, Effect::zero, Effect::random, Effect::not_finite};
 
   Strike strike{.hook = target.hook,
@@ -81,11 +98,12 @@ Strike draw_strike(const FaultPlan& plan, const Target& target, Dice& dice) {
     span = (1 + dice.below(31)) * strike.stride;
   } else if (plan.kind == FaultKind::tile) {
     strike.effect = dice.below(2) == 0 ? Effect::zero : Effect::random;
-    strike.first -= strike.first % tile;
     span = tile - 1;
   } else {
     strike.effect = effects.at(static_cast<std::size_t>(plan.kind));
   }
+  if (target.rows > 0) return in_matrix(plan, target, strike, span, dice);
+  if (plan.kind == FaultKind::tile) strike.first -= strike.first % tile;
   strike.span = static_cast<std::uint32_t>(std::min(span, target.length - 1 - strike.first));
   return strike;
 }
@@ -100,7 +118,7 @@ std::vector<Strike> StrikeDraw::draw(Injector& injector, std::span<const Target>
     const Target* target = draw_target(plan, targets, dice);
     if (target == nullptr) break;
     Strike strike = draw_strike(plan, *target, dice);
-    strike.step = stepped ? dice.below(plan.window) : 0;
+    strike.step = stepped ? dice.below(plan.window) : target->step;
     strikes.push_back(strike);
     if (target->twin != nullptr) {
       strike.counted = false;

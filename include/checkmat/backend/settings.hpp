@@ -25,6 +25,13 @@ struct Settings {
   void announce(std::string_view operation, const Finding& finding, Size iteration = -1) const;
 };
 
+/// What compiled code keeps in a runtime, made on first use, so that only its users link to the vendor's
+/// libraries. None of it may keep the runtime alive.
+struct Attachments {
+  std::shared_ptr<void> blas;
+  std::shared_ptr<void> gemm_plan;
+};
+
 /// How many threads run a plan's programs. It depends on the device and the sizes alone, so results repeat.
 struct Shape {
   int blocks = 1;   ///< the parts of a reduction: GPU blocks, or CPU threads

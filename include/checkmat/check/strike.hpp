@@ -3,6 +3,7 @@
 // The injector's side of a kernel. With no injector a hook is one comparison with a kernel argument; given an
 // empty Strikes as a constant, the compiler removes even that.
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -40,6 +41,8 @@ struct Strike {
   Size first = 0;
   std::uint32_t span = 0;
   std::uint32_t stride = 1;
+  std::uint32_t across_span = 0;  ///< in a dense matrix, the same for the columns
+  std::uint32_t across_stride = 1;
   std::uint64_t pattern = 0;
   Size step = 0;  ///< it strikes from this step on, until it has fired or, if persistent, for good
 
@@ -49,22 +52,26 @@ struct Strike {
 
   template <Word T>
   CHECKMAT_SHARED T corrupt(Size element, T value) {
-    using U = Bits<T>;
-    constexpr int width = 8 * sizeof(T);
-    constexpr auto infinity = static_cast<U>(width == 64 ? 0x7FF0000000000000ULL : 0x7F800000ULL);
-    const U before = to_bits(value);
-    const U mask = U{1} << (bit % width);
+    constexpr auto infinity = static_cast<Bits<T>>(sizeof(T) == 8 ? 0x7FF0000000000000ULL : 0x7F800000ULL);
+    return from_bits<T>(corrupt_bits(element, to_bits(value), infinity));
+  }
+
+  template <std::unsigned_integral U>
+  CHECKMAT_SHARED U corrupt_bits(Size element, U before, U infinity) {
+    constexpr int width = 8 * sizeof(U);
+    const auto mask = static_cast<U>(U{1} << (bit % width));
     const auto noise = static_cast<U>(scramble(pattern + static_cast<std::uint64_t>(element)));
     U after = 0;
     if (effect == Effect::random) after = noise;
-    if (effect == Effect::not_finite) after = infinity | ((noise & 1U) != 0 ? noise : noise << (width - 2));
+    if (effect == Effect::not_finite)
+      after = static_cast<U>(infinity | ((noise & 1U) != 0 ? noise : noise << (width - 2)));
     if (effect == Effect::flip) after = before ^ mask;
     if (effect == Effect::flip && persistent && hook == Hook::memory) {
       if (fired == 0) stuck_high = (after & mask) != 0;
-      after = stuck_high ? before | mask : before & ~mask;
+      after = static_cast<U>(stuck_high ? before | mask : before & ~mask);
     }
     if (after != before) fired = 1;
-    return from_bits<T>(after);
+    return after;
   }
 
   CHECKMAT_SHARED void corrupt_memory() {

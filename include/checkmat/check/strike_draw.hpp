@@ -21,6 +21,9 @@ struct Target {
   std::function<Size(double)> element_at{};  ///< the element at a share of the work, where work is uneven
   void* twin = nullptr;                      ///< a second array that is struck in the same way
   void* trigger = nullptr;                   ///< a word whose lowest bit flips too, so that this one is read
+  Size rows = 0;  ///< if positive, the elements are those of rows × cols matrices, column by column
+  Size cols = 0;
+  Size step = 0;  ///< when it is struck, in an operation without iterations
 };
 
 template <Word T>

@@ -17,12 +17,13 @@ template <class T>
 concept Tally = Plain<T> && std::default_initializable<T> && requires(T a, const T b) { a.merge(b); };
 
 /// Threads that run one program. Beside the members below, a team has
-///   reduce(tally)                  every thread gets the merge of all tallies, in a fixed order; implies
-///   sync() for_each(n, body)              body(i), once for each i in [0, n) stream(n, tally, load, apply)
-///   apply(tally, i, load(i)), with several loads in flight sweep<format, checked>(a, x, tally, load, finish)
+///   reduce(tally)                  every thread gets the merge of all tallies, in a fixed order; it syncs
+///   for_each(n, body)              body(i), once for each i in [0, n)
+///   stream(n, tally, load, apply)  apply(tally, i, load(i)), with several loads in flight
+///   sweep<format, checked>(a, x, tally, load, finish)
 ///                                  finish(tally, i, sums of row i of A·x, load(i)); returns this thread's
 ///                                  share of the digest of A
-///   atomic_add, atomic_max         on integers only, so that the order does not matter
+///   atomic_add, atomic_max         on integers, so that the order does not matter; they return the old value
 /// Only sync() and reduce() make one thread's writes visible to the others.
 template <class T>
 concept Team = requires(T team, Size n) {

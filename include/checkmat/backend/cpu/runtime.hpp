@@ -34,6 +34,9 @@ class CpuRuntime {
  private:
   int threads_;
   std::pmr::memory_resource* memory_;
+
+ public:
+  Attachments attachments;  ///< last, so that they go first
 };
 
 }  // namespace checkmat::detail

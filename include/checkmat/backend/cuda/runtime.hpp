@@ -30,6 +30,7 @@ class CudaRuntime {
 
   [[nodiscard]] static int device_count() noexcept;
   [[nodiscard]] int device() const { return device_; }
+  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
   [[nodiscard]] CUstream_st* stream() const { return stream_; }
 
   [[nodiscard]] std::pmr::memory_resource* memory() const { return memory_; }
@@ -63,6 +64,9 @@ class CudaRuntime {
   std::unique_ptr<std::pmr::memory_resource> own_memory_;
   std::pmr::memory_resource* memory_;
   std::unique_ptr<Staging> staging_;  ///< made by the first large upload
+
+ public:
+  Attachments attachments;  ///< last, so that they go first
 };
 
 }  // namespace checkmat::detail

@@ -79,8 +79,8 @@ class GemmPlan {
 };
 
 /// A new plan, which keeps its runtime alive.
-[[nodiscard]] std::shared_ptr<GemmPlan> make_gemm_plan(std::shared_ptr<CpuRuntime> runtime);
-[[nodiscard]] std::shared_ptr<GemmPlan> make_gemm_plan(std::shared_ptr<CudaRuntime> runtime);
+[[nodiscard]] std::shared_ptr<GemmPlan> make_gemm_plan(const std::shared_ptr<CpuRuntime>& runtime);
+[[nodiscard]] std::shared_ptr<GemmPlan> make_gemm_plan(const std::shared_ptr<CudaRuntime>& runtime);
 
 /// The plan that the runtime itself keeps, made on first use.
 [[nodiscard]] GemmPlan& own_gemm_plan(CpuRuntime& runtime);

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+
+#include <cublas_v2.h>
+
+#include <checkmat/backend/cuda/runtime.hpp>
+#include <checkmat/core/buffer.hpp>
+
+#include "gemm/pipeline.hpp"
+
+namespace checkmat::detail {
+
+/// What a context's dense products share: the side stream, and for each lane a cuBLAS handle with a workspace of
+/// its own, which keeps results repeatable and graphs free of allocations.
+class Cublas {
+ public:
+  /// The runtime's own, made on first use.
+  [[nodiscard]] static Cublas& of(CudaRuntime& runtime);
+
+  explicit Cublas(const CudaRuntime& runtime);
+
+  [[nodiscard]] cudaStream_t stream(Lane lane) const { return lane == Lane::main ? main_ : side_.get(); }
+
+  void multiply(const Problem& problem, Lane lane) const;
+  void wait(Lane waiter, Lane other) const;
+
+ private:
+  struct Station {
+    Buffer<std::byte, Device> workspace;
+    std::unique_ptr<cublasContext, decltype(&cublasDestroy)> handle{nullptr, cublasDestroy};
+    std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> reached{nullptr, cudaEventDestroy};
+  };
+
+  [[nodiscard]] const Station& station(Lane lane) const { return stations_.at(static_cast<std::size_t>(lane)); }
+
+  cudaStream_t main_;
+  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> side_{nullptr, cudaStreamDestroy};
+  std::array<Station, 2> stations_;
+  bool pedantic_single_;
+  bool pedantic_double_;
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,273 @@
+// One pass over a matrix at the speed of memory. Each thread sums a few rows of one group; the warps of a block
+// take the group's columns in turn, and their sums meet in shared memory.
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+
+#include "device_call.hpp"
+#include "gemm/kernels.hpp"
+#include "shuffle.cuh"
+
+namespace checkmat::detail {
+namespace {
+
+constexpr int warps = 8;
+constexpr int fold_threads = warps * warp_size;
+
+template <Element T, int Count>
+struct alignas(Count * sizeof(T) < 16 ? Count * sizeof(T) : 16) Pack {
+  T element[Count];
+};
+
+template <Element T, bool Vector>
+constexpr int rows_of_thread = Vector ? 16 / sizeof(T) : 8;
+
+/// A block of a column-major matrix takes one group, with its rows across the lanes: neighbours in a vector, or
+/// else 32 apart. A block of a row-major matrix takes a few rows, with a lane for each group.
+template <Element T, bool Vector>
+class BlockFold {
+ public:
+  using S = Scalar<T>;
+  static constexpr int rows = rows_of_thread<T, Vector>;
+
+  __device__ __forceinline__ explicit BlockFold(const Fold& fold) : f_{fold}, along_{!Vector && fold.x.by_rows} {
+    const auto strips = static_cast<unsigned>(divide_up(f_.rows, along_ ? rows : rows * warp_size));
+    const unsigned groups = along_ ? 1 : Panels::groups;
+    const auto panels = static_cast<unsigned>(f_.panels.count);
+    // The end of the result was written last, and may still be in the cache.
+    const unsigned block = f_.matrix == Levels::result ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    top_ = Size{block % strips} * (along_ ? rows : rows * warp_size);
+    group_ = static_cast<int>(block / strips % groups);
+    panel_ = block / strips / groups % panels;
+    batch_ = block / strips / groups / panels;
+  }
+
+  template <bool Copies>
+  __device__ __forceinline__ void run() {
+    const Weights<S> weights = f_.weights<S>(batch_);
+    if (f_.repeats() && all_plain(weights)) return;
+    const Place first{row(lane(), 0), f_.panels.begin(panel_) + warp() * Panels::groups + group(lane()), batch_};
+    const bool idle = group(lane()) >= Panels::groups || first.col >= f_.panels.end(panel_);
+    const int steps = idle ? 0 : static_cast<int>(f_.panels.end(panel_) - first.col + step - 1) / step;
+    if constexpr (Vector) {
+      sum_vectors<Copies>(weights, first, steps);
+    } else {
+      sum_elements(weights, first, steps);
+    }
+    __syncwarp();
+    finish();
+  }
+
+  private:
+  static constexpr int step = warps * Panels::groups;  ///< from one of a thread's columns to the next
+
+  [[nodiscard]] __device__ __forceinline__ static int lane() { return static_cast<int>(threadIdx.x) % warp_size; }
+  [[nodiscard]] __device__ __forceinline__ static int warp() { return static_cast<int>(threadIdx.x) / warp_size; }
+  [[nodiscard]] __device__ __forceinline__ int group(int lane) const { return along_ ? lane : group_; }
+  [[nodiscard]] __device__ __forceinline__ int row_gap() const { return Vector || along_ ? 1 : warp_size; }
+
+  [[nodiscard]] __device__ __forceinline__ Size row(int lane, int r) const {
+    return top_ + (along_ ? 0 : Vector ? lane * rows : lane) + r * row_gap();
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool all_plain(const Weights<S>& weights) const {
+    const int gap = along_ ? 1 : Panels::groups;
+    bool plain = true;
+    for (Size col = f_.panels.begin(panel_) + group_ + Size{threadIdx.x} * gap; col < f_.panels.end(panel_);
+         col += Size{fold_threads} * gap) {
+      plain = weights.is_plain(col) && plain;
+    }
+    return __syncthreads_and(static_cast<int>(plain)) != 0;
+  }
+
+  /// The warp shares its columns, of which there are fewer than lanes, so lane s looks after that of step s.
+  template <bool Copies>
+  __device__ __forceinline__ void sum_vectors(const Weights<S>& weights, Place first, int steps) {
+    constexpr int burst = Copies ? 3 : 6;  // loads in flight
+    const Size own_col = first.col + lane() * step;
+    const int lift = lane() < steps && !f_.measures ? weights.lift(own_col) : 0;
+    const S weight = f_.measures ? Weights<S>::plain(own_col) : weights.lifted(own_col, lift);
+    std::uint32_t own_peak = 0;
+
+    const bool inside = first.row < f_.rows;
+    const auto* from = reinterpret_cast<const uint4*>(f_.x.at<T>(first));
+    const Size stride = f_.x.leading / rows * step;
+#pragma unroll 1
+    for (int done = 0; done < steps; done += burst) {
+      uint4 loaded[burst]{};
+#pragma unroll
+      for (int k = 0; k < burst; ++k, from += stride) {
+        if (inside && done + k < steps) loaded[k] = __ldcg(from);
+      }
+#pragma unroll
+      for (int k = 0; k < burst; ++k) {
+        if (done + k >= steps) break;
+        Pack<T, rows> pack;
+        std::memcpy(&pack, &loaded[k], sizeof(pack));
+        const std::uint32_t peak = warp_max(add(pack, __shfl_sync(whole_warp, weight, done + k)));
+        if (lane() == done + k) own_peak = peak;
+        if (Copies && inside) copy(pack, {first.row, first.col + (done + k) * step, batch_});
+      }
+    }
+    note(own_col, own_peak, lift, true);
+  }
+
+  __device__ __forceinline__ void sum_elements(const Weights<S>& weights, Place first, int steps) {
+    constexpr int burst = sizeof(T) == 8 ? 2 : 3;
+    const T* from = f_.x.at<T>(first);
+    const Size gap = along_ ? f_.x.leading : warp_size;
+    const int left = static_cast<int>(f_.rows - first.row);
+#pragma unroll 1
+    for (int done = 0; done < steps; done += burst) {
+      Pack<T, rows> packs[burst]{};
+      int lifts[burst]{};
+#pragma unroll
+      for (int k = 0; k < burst; ++k, from += step * f_.x.col_step()) {
+#pragma unroll
+        for (int r = 0; r < rows; ++r) {
+          if (done + k < steps && r * row_gap() < left) packs[k].element[r] = from[r * gap];
+        }
+        if (done + k < steps && !f_.measures) lifts[k] = weights.lift(first.col + (done + k) * step);
+      }
+#pragma unroll
+      for (int k = 0; k < burst; ++k) {
+        if (done + k >= steps) break;
+        const Size col = first.col + (done + k) * step;
+        const std::uint32_t peak = add(packs[k], f_.measures ? Weights<S>::plain(col) : weights.lifted(col, lifts[k]));
+        note(col, along_ ? peak : warp_max(peak), lifts[k], along_ || lane() == 0);
+      }
+    }
+  }
+
+  /// Returns the largest size_word().
+  __device__ __forceinline__ std::uint32_t add(const Pack<T, rows>& pack, S weight) {
+    float peak = 0;
+#pragma unroll
+    for (int r = 0; r < rows; ++r) {
+      const auto x = static_cast<S>(pack.element[r]);
+      sums_[r] = fma(weight, x, sums_[r]);
+      // Below 2⁻¹⁴, FP16 rounds no more finely.
+      const S term = weight * (std::same_as<T, Half> ? fmax(fabs(x), S{0x1p-14}) : x);
+      squares_[r] = fma(term, term, squares_[r]);
+      peak = fmaxf(peak, fabsf(leading_word(x)));
+    }
+    return to_bits(peak);
+  }
+
+  __device__ __forceinline__ void note(Size col, std::uint32_t peak, int lift, bool publishes) {
+    if (peak == 0) return;
+    if (peak >= f_.overflow_word) sums_[0] = std::numeric_limits<S>::quiet_NaN();
+    const std::uint32_t level = level_of<S>(peak);
+    top_level_ = max(top_level_, level);
+    lifted_level_ = max(lifted_level_, level + static_cast<std::uint32_t>(lift));
+    if (f_.measures && publishes) atomicMax(f_.levels.of(f_.matrix, batch_) + col, level);
+  }
+
+  __device__ __forceinline__ void copy(const Pack<T, rows>& pack, Place place) {
+    if (f_.digest != nullptr) {
+      *reinterpret_cast<Pack<T, rows>*>(f_.copy.at<T>(place)) = pack;
+      uint4 words;
+      asm volatile("ld.global.cg.v4.u32 {%0,%1,%2,%3}, [%4];"
+                   : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                   : "l"(f_.x.at<T>(place)));
+      using Bits = std::conditional_t<sizeof(T) == 2, std::uint16_t, detail::Bits<S>>;
+      Bits again[rows];
+      std::memcpy(again, &words, sizeof(again));
+#pragma unroll
+      for (int r = 0; r < rows; ++r) digest_ += digest_share(f_.copy.offset(place) + r, again[r]);
+    } else if constexpr (std::same_as<T, float>) {
+      if (f_.copy.storage == Storage::f16) {
+        store_rounded<Half>(pack, place);
+      } else {
+        store_rounded<BFloat16>(pack, place);
+      }
+    }
+  }
+
+  template <Element Narrow>
+  __device__ __forceinline__ void store_rounded(const Pack<T, rows>& pack, Place place) const {
+    Pack<Narrow, rows> rounded;
+#pragma unroll
+    for (int r = 0; r < rows; ++r) rounded.element[r] = Narrow{pack.element[r]};
+    *reinterpret_cast<Pack<Narrow, rows>*>(f_.copy.at<Narrow>(place)) = rounded;
+  }
+
+  __device__ __forceinline__ void finish() {
+    __shared__ S sums[warps][rows][warp_size + 1];
+    __shared__ S squares[warps][rows][warp_size + 1];
+    __shared__ std::uint32_t levels[2][warps];
+#pragma unroll
+    for (int r = 0; r < rows; ++r) {
+      sums[warp()][r][lane()] = sums_[r];
+      squares[warp()][r][lane()] = squares_[r];
+    }
+    const std::uint32_t top = warp_max(top_level_);
+    const std::uint32_t lifted = warp_max(lifted_level_);
+    if (lane() < 2) levels[lane()][warp()] = lane() == 0 ? top : lifted;
+    if (f_.digest != nullptr) add_from_warp(f_.digest, digest_);
+    __syncthreads();
+
+    if (const unsigned k = fold_threads - 1 - threadIdx.x; k < (f_.measures ? 1 : 2) && !f_.repeats()) {
+      std::uint32_t level = 0;
+      for (const std::uint32_t part : levels[k]) level = max(level, part);
+      atomicMax(f_.levels.of(f_.matrix, batch_) + (f_.measures ? f_.panels.cols : k), level);
+    }
+    const int thread = static_cast<int>(threadIdx.x);
+    const int owner = Vector || along_ ? thread / rows : lane();
+    const int r = Vector || along_ ? thread % rows : warp();
+    if (owner >= warp_size || row(owner, r) >= f_.rows || group(owner) >= Panels::groups) return;
+    S sum = 0;
+    S square = 0;
+#pragma unroll
+    for (int w = 0; w < warps; ++w) {
+      sum += sums[w][r][owner];
+      square += squares[w][r][owner];
+    }
+    f_.finish<T>({row(owner, r), Size{panel_} * Panels::groups + group(owner), batch_}, sum, square);
+  }
+
+  const Fold& f_;
+  bool along_;
+  Size top_ = 0;
+  int group_ = 0;
+  unsigned panel_ = 0;
+  unsigned batch_ = 0;
+  S sums_[rows]{};
+  S squares_[rows]{};
+  std::uint32_t top_level_ = 0;
+  std::uint32_t lifted_level_ = 0;
+  Digest digest_ = 0;
+};
+
+template <Element T, bool Vector, bool Copies>
+__global__ void __launch_bounds__(fold_threads, Vector ? 4 : 3) fold_rows(const __grid_constant__ Fold fold) {
+  BlockFold<T, Vector>{fold}.template run<Copies>();
+}
+
+template <Element T>
+void launch(const Fold& fold, cudaStream_t stream) {
+  const bool vector = folds_vectors(fold);
+  const Size rows = vector ? rows_of_thread<T, true> : rows_of_thread<T, false>;
+  const Size in_panel = fold.x.by_rows ? divide_up(fold.rows, rows)
+                                       : divide_up(fold.rows, rows * warp_size) * Panels::groups;
+  const auto blocks = static_cast<unsigned>(in_panel * fold.panels.count * fold.batches);
+  const auto kernel = !vector ? fold_rows<T, false, false> : fold.copy ? fold_rows<T, true, true> : fold_rows<T, true, false>;
+  kernel<<<blocks, fold_threads, 0, stream>>>(fold);
+  check(cudaGetLastError(), "to launch a kernel");
+}
+
+}  // namespace
+
+bool folds_vectors(const Fold& fold) {
+  return !fold.x.by_rows && fold.x.aligned() && fold.rows * bytes_of(fold.x.storage) % 16 == 0 &&
+         (!fold.copy || fold.copy.aligned());
+}
+
+void launch_fold(const Fold& fold, cudaStream_t stream) {
+  constexpr std::array launchers{&launch<double>, &launch<float>, &launch<Half>, &launch<BFloat16>};
+  launchers.at(static_cast<std::size_t>(fold.x.storage))(fold, stream);
+}
+
+}  // namespace checkmat::detail

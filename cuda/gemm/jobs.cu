@@ -1,0 +1,34 @@
+#include "device_call.hpp"
+#include "gemm/kernels.hpp"
+#include "team.cuh"
+
+namespace checkmat::detail {
+namespace {
+
+constexpr int job_threads = 256;
+
+template <Job J>
+__global__ void __launch_bounds__(job_threads) run_job(const __grid_constant__ J job) {
+  if constexpr (DigestingJob<J>) {
+    Digest share = 0;
+    GridTeam::for_each(job.work(), [&](Size item) { share += job(item); });
+    if (job.digest != nullptr) add_from_warp(job.digest, share);
+  } else {
+    GridTeam::for_each(job.work(), job);
+  }
+}
+
+}  // namespace
+
+template <Job J>
+void launch_job(const J& job, int multiprocessors, cudaStream_t stream) {
+  const auto blocks = static_cast<unsigned>(least(divide_up(job.work(), job_threads), 8 * Size{multiprocessors}));
+  run_job<<<blocks, job_threads, 0, stream>>>(job);
+  check(cudaGetLastError(), "to launch a kernel");
+}
+
+template void launch_job(const CopyMatrix&, int, cudaStream_t);
+template void launch_job(const Inject&, int, cudaStream_t);
+template void launch_job(const LogVerdict&, int, cudaStream_t);
+
+}  // namespace checkmat::detail

@@ -1,0 +1,63 @@
+#include "gemm/cpu/steps.hpp"
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/cpu_launch.hpp"
+#include "gemm/cpu/tiles.hpp"
+#include "gemm/plan.hpp"
+
+namespace checkmat::detail {
+
+void CpuGemmSteps::prepare(const Problem& problem) {
+  if (problem.precision == Precision::f64 || problem.precision == Precision::f32) return;
+  throw InvalidArgument{"precision", std::string{to_string(problem.precision)} +
+                                         " is not available on the cpu, which has f64 and f32"};
+}
+
+GemmCosts CpuGemmSteps::costs() const {
+  return {.workers = threads(std::numeric_limits<Size>::max()), .narrowest = 64, .spare_bytes = 0x1p20};
+}
+
+void CpuGemmSteps::settle(const Settle& settle) const {
+  const Problem& p = settle.problem;
+  const int most = threads(p.m * p.n * p.batches / 8 * least<Size>(p.k + 8, 1 << 20));
+  std::vector<std::byte> tallies(static_cast<std::size_t>(2 * max_tally_bytes * most));
+  const auto memory = std::make_unique_for_overwrite<CpuTileMemory[]>(static_cast<std::size_t>(most));
+  in_parallel(most, tallies.data(), [&](CpuTeam& team) {
+    const auto on = [&]<Real T>(T /*type*/) {
+      CpuTiles<T> worker{memory[static_cast<std::size_t>(team.rank())], team.rank(), team.size()};
+      settle(team, worker);
+    };
+    if (p.precision == Precision::f64) {
+      on(0.0);
+    } else {
+      on(0.0F);
+    }
+  });
+}
+
+template <Job J>
+void CpuGemmSteps::run(const J& job, Lane /*lane*/) const {
+  // Strikes mark themselves as fired, which one thread can do without a race.
+  in_parallel(DigestingJob<J> ? threads(job.work()) : 1, nullptr, [&](const CpuTeam& team) {
+    if constexpr (DigestingJob<J>) {
+      Digest share = 0;
+      team.for_each(job.work(), [&](Size item) { share += job(item); });
+      if (job.digest != nullptr) team.atomic_add(job.digest, share);
+    } else {
+      team.for_each(job.work(), job);
+    }
+  });
+}
+
+std::shared_ptr<GemmPlan> make_gemm_plan(const std::shared_ptr<CpuRuntime>& runtime) {
+  return std::make_shared<PlanOn<CpuGemmSteps>>(*runtime, runtime);
+}
+
+GemmPlan& own_gemm_plan(CpuRuntime& runtime) { return attached_plan<CpuGemmSteps>(runtime); }
+
+}  // namespace checkmat::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <checkmat/backend/cpu/runtime.hpp>
+
+#include "gemm/pipeline.hpp"
+
+namespace checkmat::detail {
+
+/// The GemmSteps of the CPU. Each is done when it returns, so the lanes are one.
+class CpuGemmSteps {
+ public:
+  using Runtime = CpuRuntime;
+
+  explicit CpuGemmSteps(const CpuRuntime& runtime) : runtime_{runtime} {}
+
+  static void prepare(const Problem& problem);
+  [[nodiscard]] GemmCosts costs() const;
+  [[nodiscard]] static bool capturing() { return false; }
+  [[nodiscard]] GemmVerdict* mailbox() { return &mailbox_; }
+
+  static void multiply(const Problem& problem, Lane lane);
+  [[nodiscard]] static bool can_copy(const Fold& /*fold*/) { return false; }
+  void fold(const Fold& fold, Lane lane) const;
+  void settle(const Settle& settle) const;
+  static void wait(Lane /*waiter*/, Lane /*other*/) {}
+
+  template <Job J>
+  void run(const J& job, Lane lane) const;
+
+ private:
+  /// The threads for so many simple operations.
+  [[nodiscard]] int threads(Size work) const { return runtime_.shape(0, work).blocks; }
+
+  const CpuRuntime& runtime_;
+  GemmVerdict mailbox_;
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "gemm/inject.hpp"
+#include "gemm/thresholds.hpp"
+#include "gemm/verdict.hpp"
+
+namespace checkmat::detail {
+
+/// Judges elements of a product of T against their recomputation, and repairs them.
+template <Element T>
+struct Judge {
+  const Problem& problem;
+  const Thresholds& thresholds;
+  const Strikes& strikes;
+
+  /// An element of the result, and of the old C.
+  struct Seen {
+    Scalar<T> value;
+    Scalar<T> old;
+  };
+
+  [[nodiscard]] CHECKMAT_SHARED Seen look(Place place) const {
+    return {problem.result.read<T>(place),
+            problem.beta == 0 ? 0 : static_cast<Scalar<T>>(*problem.old.at<T>(place))};
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED bool accepts(const Seen& seen, const Dot<Scalar<T>>& dot) const {
+    using S = Scalar<T>;
+    return thresholds.surely_agrees(seen.value, dot, static_cast<S>(problem.alpha),
+                                    static_cast<S>(problem.beta) * seen.old);
+  }
+
+  /// Takes a close look at an element that was not accepted at once. Returns whether it was wrong.
+  CHECKMAT_SHARED bool rule(Place place, const Dot<Scalar<T>>& dot, bool repair, GemmTally& tally) const {
+    const Seen seen = look(place);
+    const Comparison comparison = compare(seen, dot, false);
+    if (comparison.agrees() && thresholds.fits(seen.value)) return false;
+    if (thresholds.beyond_judging(seen.value, comparison, dot.size)) {
+      ++tally.unknown;
+      return false;
+    }
+    if (compare(seen, dot, true).agrees() && is_periodic(place)) return false;
+
+    tally.merge({.wrong = 1,
+                 .first = problem.numbering.number(place),
+                 .gap = is_finite(comparison.gap) ? comparison.gap : std::numeric_limits<double>::infinity(),
+                 .tolerance = comparison.tolerance});
+    if (repair) {
+      const double value = struck_repair(strikes, problem, place, comparison.exact);
+      problem.result.set(place, value);
+      if (problem.rounded) problem.rounded.set(place, value);
+    }
+    return true;
+  }
+
+  /// One thread's own recomputation of terms `begin` to `end`, in twice the precision of the sums.
+  [[nodiscard]] CHECKMAT_SHARED Dot<Scalar<T>> dot(Place place, Size begin, Size end) const {
+    CompensatedSum sum;
+    double size = 0;
+    double reach = 0;
+    for (Size l = begin; l < end; ++l) {
+      const double a = a_at(place, l);
+      const double b = b_at(place, l);
+      if constexpr (std::same_as<T, double>) {
+        sum.add(a, b);
+      } else {
+        sum.high += a * b;
+      }
+      size += magnitude(a) * magnitude(b);
+      reach = greatest(reach, std::fabs(sum.high));
+    }
+    return {sum.value(), static_cast<Scalar<T>>(size), static_cast<Scalar<T>>(reach)};
+  }
+
+ private:
+  [[nodiscard]] CHECKMAT_SHARED Comparison compare(const Seen& seen, const Dot<Scalar<T>>& dot,
+                                                   bool worst_case) const {
+    return thresholds.compare(seen.value, dot, problem.alpha, problem.beta * seen.old, worst_case);
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED double a_at(Place place, Size l) const {
+    return static_cast<Scalar<T>>(*problem.a.at<T>({place.row, l, place.batch}));
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED double b_at(Place place, Size l) const {
+    return static_cast<Scalar<T>>(*problem.b.at<T>({l, place.col, place.batch}));
+  }
+
+  /// Tensor cores round a subnormal operand as coarsely as the smallest normal one.
+  [[nodiscard]] CHECKMAT_SHARED double magnitude(double operand) const {
+    if (problem.precision == Precision::f64 || problem.precision == Precision::f32) return std::fabs(operand);
+    return greatest(std::fabs(operand), std::same_as<T, Half> ? 0x1p-14 : 0x1p-126);
+  }
+
+  /// Whether the terms tend to repeat their signs after 64. A kernel with several accumulators then has partial
+  /// sums far larger than those in the natural order, and only the worst-case bound holds.
+  [[nodiscard]] CHECKMAT_SHARED bool is_periodic(Place place) const {
+    constexpr Size period = 64;
+    double coherent = 0;
+    double size = 0;
+    CHECKMAT_NO_UNROLL
+    for (Size first = 0; first < least(period, problem.k); ++first) {
+      double sum = 0;
+      for (Size l = first; l < problem.k; l += period) {
+        const double term = a_at(place, l) * b_at(place, l);
+        sum += term;
+        size += std::fabs(term);
+      }
+      coherent += std::fabs(sum);
+    }
+    return 2 * coherent >= size;
+  }
+};
+
+}  // namespace checkmat::detail

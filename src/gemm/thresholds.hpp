@@ -1,0 +1,109 @@
+#pragma once
+
+// The two thresholds of a dense product, which docs/gemm.md derives: a tight one that makes a checksum
+// suspicious, and a generous one beyond which an element is wrong.
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "gemm/problem.hpp"
+
+namespace checkmat::detail {
+
+/// An element of A·B, computed again, with what its rounding depends on.
+template <Real S>
+struct Dot {
+  double sum = 0;
+  S size = 0;   ///< Σ|a||b|, or a lower bound
+  S reach = 0;  ///< the largest partial sum, sampled every few terms
+
+  /// Continues with the terms that follow.
+  CHECKMAT_SHARED void append(const Dot& next) {
+    reach = greatest(reach, static_cast<S>(std::fabs(sum)) + next.reach);
+    size += next.size;
+    sum += next.sum;
+  }
+};
+
+/// An element of the result beside its recomputation.
+struct Comparison {
+  double exact = 0;
+  double gap = 0;
+  double tolerance = 0;
+  double size = 0;  ///< |α|·Σ|a||b| + |β·old|
+
+  [[nodiscard]] CHECKMAT_SHARED bool agrees() const {
+    return gap <= tolerance && tolerance <= std::numeric_limits<double>::max();
+  }
+};
+
+class Thresholds {
+ public:
+  explicit Thresholds(const Problem& problem);
+
+  /// What a checksum's gap may be, given the norm of its own weighted terms, and the mean norm in its row.
+  [[nodiscard]] CHECKMAT_SHARED double suspicion(double norm, double row_norm) const {
+    return own_ * norm + shared_ * greatest(norm, row_norm);
+  }
+
+  /// `addend` is β·old. With `worst_case`, the tolerance holds for any order of summation.
+  template <Real S>
+  [[nodiscard]] CHECKMAT_SHARED Comparison compare(double value, const Dot<S>& dot, double alpha,
+                                                   double addend, bool worst_case = false) const {
+    const double product = alpha * dot.sum;
+    const double exact = product + addend;
+    const double terms = std::fabs(alpha) * static_cast<double>(greatest(dot.size, dot.reach));
+    const double size = terms + std::fabs(addend);
+    const double reach = std::fabs(alpha) * static_cast<double>(dot.reach) + std::fabs(addend);
+    const double coherence = 2 * reach >= size ? 2 : 4 * reach >= size ? 1 : 6 * reach >= size ? 0.5 : 0;
+    const double likely = walk_ * size + drift_ * greatest(coherence, least_coherence_) * reach;
+    const double summation = worst_case ? worst_ * size : least(worst_ * size, likely);
+    const double stored = std::fabs(exact) + (addend == 0 ? 0 : std::fabs(product) + std::fabs(addend));
+    return {exact, std::fabs(value - exact),
+            (summation + input_ * terms) * (1 + output_) + output_ * stored + underflow_, size};
+  }
+
+  /// A few operations in S that accept most of what compare() does, and nothing beyond its tolerance.
+  template <Real S>
+  [[nodiscard]] CHECKMAT_SHARED bool surely_agrees(S value, const Dot<S>& dot, S alpha, S addend) const {
+    const S exact = multiply_add(alpha, static_cast<S>(dot.sum), addend);
+    const S terms = std::fabs(alpha) * greatest(dot.size, dot.reach);
+    const S size = terms + std::fabs(addend);
+    const S drift = static_cast<S>(drift_ * least_coherence_) * std::fabs(alpha) * dot.reach;
+    const S tolerance = least(static_cast<S>(worst_) * size, multiply_add(static_cast<S>(walk_), size, drift)) +
+                        multiply_add(static_cast<S>(input_), terms, static_cast<S>(underflow_)) +
+                        static_cast<S>(output_) * std::fabs(exact);
+    const int passed = int{std::fabs(value - exact) <= tolerance} & int{is_finite(tolerance)} &
+                       int{std::fabs(value) < static_cast<S>(infinite_from_)};
+    return passed != 0;
+  }
+
+  /// Whether NaN, Inf or an overflow that is no fault may be behind a disagreement. `size` is Σ|a||b|.
+  [[nodiscard]] CHECKMAT_SHARED bool beyond_judging(double value, const Comparison& comparison,
+                                                    double size) const {
+    if (!(is_finite(comparison.exact) && comparison.size <= safe_sum_ && size <= safe_sum_)) return true;
+    return std::fabs(value) >= infinite_from_ && (value > 0) == (comparison.exact > 0) &&
+           std::fabs(comparison.exact) + comparison.tolerance >= infinite_from_ &&
+           (comparison.agrees() || !is_finite(value));
+  }
+
+  /// Whether a value is finite as an element of C.
+  [[nodiscard]] CHECKMAT_SHARED bool fits(double value) const { return std::fabs(value) < infinite_from_; }
+
+ private:
+  double own_ = 0;
+  double shared_ = 0;
+
+  double walk_ = 0;             ///< rounding errors that are independent, per unit of Σ|a||b|
+  double drift_ = 0;            ///< those that all lean one way, per unit of the largest partial sum
+  double least_coherence_ = 2;  ///< only FP32 has a floor so tight that the drift must follow the data
+  double worst_ = 0;            ///< the rigorous bound, per unit of Σ|a||b|
+  double input_ = 0;
+  double output_ = 0;
+  double underflow_ = 0;
+  double safe_sum_ = 0;
+  double infinite_from_ = 0;
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+
+#include <checkmat/check/digest.hpp>
+#include <checkmat/ops/detail/verdict_counts.hpp>
+
+#include "gemm/problem.hpp"
+
+namespace checkmat::detail {
+
+/// What a look at some checksums or elements found.
+struct GemmTally {
+  Size suspicious = 0;  ///< rows of a panel with a suspicious checksum
+  Size queued = 0;      ///< tiles that were queued to be computed again
+  Size wrong = 0;
+  Size unknown = 0;     ///< elements that cannot be judged
+  Size first = no_row;  ///< the number of the first wrong element
+  double gap = 0;       ///< the largest of a wrong element; infinite for NaN
+  double tolerance = 0;
+
+  CHECKMAT_SHARED void merge(const GemmTally& other) {
+    suspicious += other.suspicious;
+    queued += other.queued;
+    wrong += other.wrong;
+    unknown += other.unknown;
+    first = least(first, other.first);
+    gap = greatest(gap, other.gap);
+    tolerance = greatest(tolerance, other.tolerance);
+  }
+};
+
+/// How a dense product ended.
+struct GemmVerdict {
+  GemmTally found;
+  bool persistent = false;
+  bool failed = false;
+  bool old_lost = false;  ///< the saved copy of C does not match its digest
+  Place place;  ///< of the first wrong element, in the caller's C
+
+  [[nodiscard]] CHECKMAT_SHARED Status status() const {
+    if (failed) return Status::failed;
+    if (found.unknown > 0) return Status::unchecked;
+    return found.wrong > 0 ? Status::corrected : Status::clean;
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED Size cleared() const { return status() == Status::clean ? found.suspicious : 0; }
+};
+
+/// The verdicts of a plan's asynchronous products.
+struct GemmLog {
+  static constexpr Size capacity = 16;
+
+  VerdictCounts counts;
+  GemmVerdict latest[capacity];  ///< finding k is at k mod capacity
+
+  CHECKMAT_SHARED void add(const GemmVerdict& verdict) {
+    counts.add(verdict.status(), verdict.cleared());
+    if (verdict.found.wrong > 0) latest[counts.findings++ % capacity] = verdict;
+  }
+};
+
+/// What a plan's kernels keep between launches. It starts as zeros.
+struct Docket {
+  std::uint64_t queued = 0;  ///< tiles, ever
+  std::uint64_t served = 0;  ///< the same, as it stood when the last kernel ended
+  Size last_wrong = 0;       ///< 1 + the number of the first wrong element in the previous product; 0 for none
+  Digest saved = 0;          ///< of the old C; 0 between products
+  GemmVerdict so_far;        ///< of a batch that is checked in parts
+  GemmLog log;
+};
+
+/// Counts a product for which there is nothing to look at.
+struct LogVerdict {
+  GemmLog* log = nullptr;
+  Status status = Status::unchecked;
+
+  [[nodiscard]] CHECKMAT_SHARED static Size work() { return 1; }
+  CHECKMAT_SHARED void operator()(Size /*item*/) const { log->counts.add(status, 0); }
+};
+
+}  // namespace checkmat::detail
