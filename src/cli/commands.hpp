@@ -9,6 +9,7 @@ namespace checkmat::cli {
 [[nodiscard]] Exit info(const Options& options, Console& console);
 [[nodiscard]] Exit solve(const Options& options, Console& console);
 [[nodiscard]] Exit multiply(const Options& options, Console& console);
+[[nodiscard]] Exit gemm_campaign(const Options& options, Console& console);
 [[nodiscard]] Exit spmv_campaign(const Options& options, Console& console);
 [[nodiscard]] Exit pcg_campaign(const Options& options, Console& console);
 

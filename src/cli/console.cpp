@@ -87,6 +87,8 @@ void Console::event(const Event& event) {
                      {"action", to_string(event.action)},
                      {"persistent", event.persistent},
                      {"row", if_known(event.row)},
+                     {"col", if_known(event.col)},
+                     {"elements", event.elements > 0 ? Json(event.elements) : Json{}},
                      {"iteration", if_known(event.iteration)},
                      {"gap", event.gap},
                      {"threshold", event.threshold},

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include <checkmat/checkmat.hpp>
@@ -21,28 +22,47 @@ inline bool has_gpu() { return false; }
 inline AnyContext open_gpu(int) { throw DeviceError{"--device cuda: this checkmat was built without CUDA"}; }
 #endif
 
-/// Opens the chosen device, and gives `work(context, T{})` for the chosen precision T.
-template <std::invocable<Cpu&, double> Work>
-[[nodiscard]] Exit on_device(const Options& options, Console& console, Work work) {
+/// Opens the chosen device, and gives `work(context)`.
+template <std::invocable<Cpu&> Work>
+[[nodiscard]] Exit with_context(const Options& options, Console& console, Work work) {
   const bool gpu = options.any_device ? has_gpu() : options.gpu.has_value();
   AnyContext any = gpu ? open_gpu(options.gpu.value_or(0)) : AnyContext{Cpu{}};
   return std::visit(
       [&](Backend auto& context) {
         if (options.any_device) console.note("using " + context.name() + " (" + context.description() + ")");
         context.set_checking(!options.no_check);
-        return options.precision == "f32" ? work(context, float{}) : work(context, double{});
+        return work(context);
       },
       any);
 }
 
+/// Opens the chosen device, and gives `work(context, T{})` for the chosen precision T of a sparse command.
+template <std::invocable<Cpu&, double> Work>
+[[nodiscard]] Exit on_device(const Options& options, Console& console, Work work) {
+  return with_context(options, console, [&](Backend auto& context) {
+    return options.precision == "f32" ? work(context, float{}) : work(context, double{});
+  });
+}
+
 /// The keys that say what ran, and where.
+[[nodiscard]] Json setting(const Options& options, const Backend auto& context, std::string_view format) {
+  return {{"matrix", options.matrix},
+          {"device", context.name()},
+          {"device_description", context.description()},
+          {"precision", options.precision},
+          {"format", format}};
+}
+
 template <Backend B, Real T>
 [[nodiscard]] Json setting(const Options& options, const SparseOperator<B, T>& op) {
-  return {{"matrix", options.matrix},
-          {"device", op.context().name()},
-          {"device_description", op.context().description()},
-          {"precision", options.precision},
-          {"format", to_string(op.format())}};
+  return setting(options, op.context(), to_string(op.format()));
+}
+
+/// After a product, which compared `checksums` of them.
+[[nodiscard]] Json dense_setting(const Options& options, const Backend auto& context, Size checksums) {
+  Json keys = setting(options, context, "dense");
+  keys.update({{"strict", options.gemm.strict}, {"checksums", checksums}});
+  return keys;
 }
 
 /// Says so if some of the faults that were asked for changed nothing.

@@ -19,6 +19,8 @@ Exit run_command(const Options& options, Console& console) {
       return solve(options, console);
     case Command::multiply:
       return multiply(options, console);
+    case Command::gemm_campaign:
+      return gemm_campaign(options, console);
     case Command::spmv_campaign:
       return spmv_campaign(options, console);
     case Command::pcg_campaign:

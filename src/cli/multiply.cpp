@@ -1,30 +1,20 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 
 #include "commands.hpp"
+#include "dense_buffer.hpp"
 #include "device.hpp"
 #include "figures.hpp"
 #include "input.hpp"
 
 namespace checkmat::cli {
 namespace {
-
-template <Real T>
-CsrMatrix<T> load_left(const std::string& name, Console& console) {
-  if (is_model_problem(name)) return load_matrix<T>(name, console);
-  console.status("loading the matrix");
-  auto stored = read_as_stored(name);
-  auto* sparse = std::get_if<CsrMatrix<double>>(&stored);
-  if (sparse == nullptr) {
-    throw FileError{name, 0,
-                    "A is a dense array, and multiply supports only a sparse A: save it in coordinate form"};
-  }
-  return blaming(name, [&] { return convert<T>(std::move(*sparse)); });
-}
 
 /// A single row of the right length is taken for a vector.
 template <Real T>
@@ -54,13 +44,37 @@ Status worse(Status a, Status b) {
   return Status::clean;
 }
 
+/// Writes a usable C, and prints the result.
+template <Real T>
+Exit conclude(const Report& report, Size injected, const DenseMatrix<T>& c, const Json& where,
+              const Options& options, Console& console) {
+  if (report.ok()) {
+    note_missing_faults(options, injected, console);
+  } else {
+    console.note(std::string{"a fault could not be repaired"} +
+                 (options.output ? "; C was not written" : ""));
+  }
+  if (report.status == Status::unchecked && !options.no_check)
+    console.note("NaN, Inf or an overflow of " + options.precision + " made the product impossible to check");
+  const bool written = report.ok() && options.output;
+  if (written) write_dense(*options.output, c);
+
+  Json summary{{"status", to_string(report.status)},
+               {"faults_injected", injected},
+               {"faults_detected", report.faults_detected}};
+  summary.update(where);
+  if (report.ok()) summary.update(figures(c.rows, c.cols, c.values));
+  summary.update({{"output", written ? Json(*options.output) : Json{}}, {"events", console.events()}});
+  console.result(summary);
+  return report.ok() ? Exit::usable : Exit::failed;
+}
+
 template <Real T, Backend B>
-Exit multiply_on(B& context, const Options& options, Console& console) {
-  const auto a = load_left<T>(options.matrix, console);
+Exit multiply_sparse(B& context, CsrMatrix<double> left, const Options& options, Console& console) {
+  const auto a = blaming(options.matrix, [&] { return convert<T>(std::move(left)); });
   const auto b = load_right<T>(options.right.value_or(""), a.cols);
   DenseMatrix<T> c{a.rows, b.cols, std::vector<T>(static_cast<std::size_t>(Size{a.rows} * b.cols))};
 
-  context.on_event([&console](const Event& event) { console.event(event); });
   SparseOperator op{context, a.view(), SparseOptions{.format = options.format}};
   auto x = allocate<T>(context, a.cols);
   auto y = allocate<T>(context, a.rows);
@@ -78,34 +92,59 @@ Exit multiply_on(B& context, const Options& options, Console& console) {
     total.faults_detected += report.faults_detected;
     if (injector) injected += injector->faults_injected();
   }
+  return conclude(total, injected, c, setting(options, op), options, console);
+}
 
-  if (total.ok()) {
-    note_missing_faults(options, injected, console);
+template <Backend B>
+Exit multiply_dense(B& context, const DenseMatrix<double>& left, const Options& options, Console& console) {
+  const Storage storage = storage_of(options.precision);
+  const std::string right = options.right.value_or("");
+  const auto a = upload_rounded(context, left, storage, options.matrix);
+  const auto b = upload_rounded(context, load_right<double>(right, left.cols), storage, right);
+  require_host_memory("C", 16 * static_cast<double>(a.grid.rows) * static_cast<double>(b.grid.cols));
+  const DenseBuffer<B> c{context, storage, a.grid.rows, b.grid.cols};
+
+  console.status("multiplying");
+  const auto injector = injector_for(options, 0, 1);
+  context.set_injector(injector);
+  Gemm plan{context, options.gemm};
+  const Report report = multiply_grids(plan, 1, a.grid, b.grid, 0, c.grid);
+  return conclude(report, injector ? injector->faults_injected() : 0, download_widened(context, c),
+                  dense_setting(options, context, plan.checksums()), options, console);
+}
+
+/// Refuses the options that belong to the other kind of product.
+void require_fitting_options(const Options& options, bool dense) {
+  const auto refuse = [&](const char* option, const std::string& what) {
+    throw InvalidArgument{option, what + " is not available for a " + (dense ? "dense" : "sparse") +
+                                      " A: only a Matrix Market array is dense"};
+  };
+  const auto quoted = [](std::string_view name) { return std::string{"'"}.append(name) + "'"; };
+  if (dense) {
+    if (options.format != Format::automatic) refuse("--format", quoted(to_string(options.format)));
+    const Site site = options.faults.site.value_or(Site::output);
+    if (std::ranges::count(gemm_sites, site) == 0) refuse("--site", quoted(to_string(site)));
   } else {
-    console.note(std::string{"a fault could not be repaired"} +
-                 (options.output ? "; C was not written" : ""));
+    if (options.precision != "f64" && options.precision != "f32")
+      refuse("--precision", quoted(options.precision));
+    if (options.gemm.check != GemmCheck::automatic) refuse("--check", "this choice");
   }
-  if (total.status == Status::unchecked && !options.no_check) {
-    console.note("NaN, Inf or an overflow made the product impossible to check");
-  }
-  const bool written = total.ok() && options.output;
-  if (written) write_dense(*options.output, c);
-
-  Json summary{{"status", to_string(total.status)},
-               {"faults_injected", injected},
-               {"faults_detected", total.faults_detected}};
-  summary.update(setting(options, op));
-  if (total.ok()) summary.update(figures(c.rows, c.cols, c.values));
-  summary.update({{"output", written ? Json(*options.output) : Json{}}, {"events", console.events()}});
-  console.result(summary);
-  return total.ok() ? Exit::usable : Exit::failed;
 }
 
 }  // namespace
 
 Exit multiply(const Options& options, Console& console) {
-  return on_device(options, console, [&]<Real T>(Backend auto& context, T) {
-    return multiply_on<T>(context, options, console);
+  return with_context(options, console, [&](Backend auto& context) {
+    console.status("loading the matrix");
+    auto a =
+        is_model_problem(options.matrix) ? model_problem(options.matrix) : read_as_stored(options.matrix);
+    const auto* dense = std::get_if<DenseMatrix<double>>(&a);
+    require_fitting_options(options, dense != nullptr);
+    context.on_event([&console](const Event& event) { console.event(event); });
+    if (dense) return multiply_dense(context, *dense, options, console);
+    auto& sparse = std::get<CsrMatrix<double>>(a);
+    return options.precision == "f32" ? multiply_sparse<float>(context, std::move(sparse), options, console)
+                                      : multiply_sparse<double>(context, std::move(sparse), options, console);
   });
 }
 

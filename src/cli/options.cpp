@@ -30,7 +30,7 @@ T number(const std::string& option, std::string_view text, T low, T high = std::
     return value;
   std::ostringstream cause;
   cause << '\'' << text << "' is not a " << (std::integral<T> ? "whole" : "finite") << " number from " << low;
-  if (std::integral<T>) cause << " to " << high;
+  if (std::integral<T> || high < std::numeric_limits<T>::max()) cause << " to " << high;
   throw CLI::ValidationError{option, cause.str()};
 }
 
@@ -70,8 +70,17 @@ class Declare {
       option->required();
     } else {
       option->default_str(fallback);
-      options_->matrix = fallback;
+      app_->preparse_callback([options = options_, fallback](std::size_t) { options->matrix = fallback; });
     }
+    return *this;
+  }
+
+  /// The default depends on the device, so the command sets it.
+  Declare& operands() {
+    app_->add_option("MATRIX", options_->matrix,
+                     "FAMILY:N or FAMILY:MxNxK, or a matrix to multiply by its transpose "
+                     "(normal:256; on a GPU, normal:2048)")
+        ->type_name("");
     return *this;
   }
 
@@ -87,7 +96,7 @@ class Declare {
     return *this;
   }
 
-  Declare& product() {
+  Declare& product(const Names& precisions) {
     Options& o = *options_;
     text("--device", "auto|cpu|cuda[:N]", "Where to run (auto: the first GPU, if any)",
          [&o](const std::string& given) {
@@ -98,10 +107,37 @@ class Declare {
              o.gpu = 0;
            }
          });
-    named("--precision", {"f64", "f32"}, "The precision of the matrix and vectors (f64)", o.precision);
-    choice("--format", {"auto", "hyb", "csr"}, "How the matrix is stored (auto)",
-           [&o](std::size_t k) { o.format = std::array{Format::automatic, Format::hyb, Format::csr}.at(k); });
+    named("--precision", precisions, "The precision of the operands and the result (f64)", o.precision);
     app_->add_flag("--no-check", o.no_check, "Turn checking off");
+    return *this;
+  }
+
+  Declare& sparse() {
+    Options& o = *options_;
+    choice("--format", {"auto", "hyb", "csr"}, "How a sparse matrix is stored (auto)",
+           [&o](std::size_t k) { o.format = std::array{Format::automatic, Format::hyb, Format::csr}.at(k); });
+    return *this;
+  }
+
+  Declare& dense() {
+    GemmOptions& gemm = options_->gemm;
+    app_->add_flag("--strict", gemm.strict, "Check an f16 or bf16 product before it is rounded to 16 bits");
+    choice("--check", {"auto", "checksums", "twice"}, "How a dense product is checked (auto)",
+           [&gemm](std::size_t k) {
+             gemm.check = std::array{GemmCheck::automatic, GemmCheck::checksums, GemmCheck::twice}.at(k);
+           })
+        ->excludes("--no-check");
+    return *this;
+  }
+
+  /// Comes after trials() and faults().
+  Declare& dense_trials() {
+    Options& o = *options_;
+    bounded("--beta", o.beta, -1e3, "Compute C = AB + beta C (0)", 1e3);
+    app_->add_flag("--async", o.async, "Use the asynchronous form of the product");
+    bounded("--sweep-bits", o.trials_per_bit, Size{1},
+            "Flip each bit of the result N times, for detection rates", Size{1000000})
+        ->excludes("--trials", "--inject", "--site", "--persistent");
     return *this;
   }
 
@@ -119,13 +155,14 @@ class Declare {
   /// In a campaign each of these narrows the faults by itself; elsewhere they qualify --inject.
   Declare& faults(const std::ranges::range auto& sites, bool campaign) {
     Options& o = *options_;
-    const std::string kinds = joined(names_of(all_kinds)) + "|persistent";
-    CLI::Option* inject =
-        text("--inject", "KIND[:COUNT]", "Inject faults: " + kinds, [&o](const std::string& given) {
-          Names names = names_of(all_kinds);
-          names.emplace_back("persistent");
+    Names kinds = names_of(all_kinds);
+    kinds.emplace_back("persistent");
+    if (app_->get_name() == "gemm") kinds.emplace_back("none");
+    CLI::Option* inject = text(
+        "--inject", "KIND[:COUNT]", "Inject faults: " + joined(kinds), [&o, kinds](const std::string& given) {
           const std::size_t colon = given.find(':');
-          const std::size_t k = choose("--inject", given.substr(0, colon), names);
+          const std::size_t k = choose("--inject", given.substr(0, colon), kinds);
+          o.fault_free = kinds[k] == "none";
           o.inject = true;
           o.faults.kind = k < all_kinds.size() ? all_kinds.at(k) : FaultKind::bit;
           o.faults.persistent = o.faults.persistent || k == all_kinds.size();
@@ -165,27 +202,39 @@ class Declare {
   }
 
   template <std::totally_ordered T, std::constructible_from<T> Value>
-  void bounded(const std::string& name, Value& value, T low, const char* help,
-               T high = std::numeric_limits<T>::max()) {
-    text(name, std::integral<T> ? "N" : "X", help,
-         [name, low, high, &value](const std::string& given) { value = number(name, given, low, high); });
+  CLI::Option* bounded(const std::string& name, Value& value, T low, const char* help,
+                       T high = std::numeric_limits<T>::max()) {
+    return text(
+        name, std::integral<T> ? "N" : "X", help,
+        [name, low, high, &value](const std::string& given) { value = number(name, given, low, high); });
   }
 
   CLI::App* app_;
   Options* options_;
 };
 
+/// What follows from several options together, or rules them out.
+void reconcile(Options& o) {
+  o.gemm.tf32 = o.precision == "tf32";
+  if (o.gemm.strict && o.precision != "f16" && o.precision != "bf16")
+    throw CLI::ValidationError{"--strict", "needs --precision f16 or bf16, not " + o.precision};
+  if (o.fault_free && (o.faults.count != 1 || o.faults.site || o.faults.persistent || o.no_check))
+    throw CLI::ValidationError{"--inject", "'none' takes no count, --site, --persistent or --no-check"};
+}
+
 }  // namespace
 
 std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
   constexpr const char* campaign_matrix = "poisson3d:16";
+  const Names sparse_precisions{"f64", "f32"};
+  const Names dense_precisions{"f64", "f32", "tf32", "f16", "bf16"};
   Options o;
   CLI::App app{"Linear algebra that checks and repairs its results.", "checkmat"};
   app.set_version_flag("--version", std::string{"checkmat "}.append(version));
   app.require_subcommand(0, 1);
   app.footer(
       "Exit codes: 0 usable result, 1 not converged, 2 bad input or usage, 3 a fault was not repaired,\n"
-      "4 a campaign found a wrong result.");
+      "4 a campaign found a wrong result or a false alarm.");
 
   Declare{app, "info", "Describe a matrix", Command::info, o}.matrix("MATRIX");
   Declare{app, "solve", "Solve Ax = b for a symmetric positive definite A", Command::solve, o}
@@ -194,25 +243,38 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
       .file("--guess", o.guess, "The initial x (zero)")
       .file("-o,--output", o.output, "Write x here, if it is usable")
       .solver()
-      .product()
+      .product(sparse_precisions)
+      .sparse()
       .faults(pcg_sites, false);
-  Declare{app, "multiply", "Compute C = AB for a sparse A", Command::multiply, o}
+  Declare{app, "multiply", "Compute C = AB: a dense product if A is an array, else a sparse one",
+          Command::multiply, o}
       .matrix("A")
       .file("B", o.right, "A matrix file or a column of numbers")
       .file("-o,--output", o.output, "Write C here, if it is usable")
-      .product()
+      .product(dense_precisions)
+      .sparse()
+      .dense()
       .faults(spmv_sites, false);
   CLI::App& campaign = *app.add_subcommand("campaign", "Inject many faults and judge each result");
+  Declare{campaign, "gemm", "Strike dense products", Command::gemm_campaign, o}
+      .operands()
+      .trials()
+      .product(dense_precisions)
+      .dense()
+      .faults(gemm_sites, true)
+      .dense_trials();
   Declare{campaign, "spmv", "Strike sparse products", Command::spmv_campaign, o}
       .matrix("MATRIX", campaign_matrix)
       .trials()
-      .product()
+      .product(sparse_precisions)
+      .sparse()
       .faults(spmv_sites, true);
   Declare{campaign, "pcg", "Strike solves", Command::pcg_campaign, o}
       .matrix("MATRIX", campaign_matrix)
       .trials()
       .solver()
-      .product()
+      .product(sparse_precisions)
+      .sparse()
       .faults(pcg_sites, true);
 
   try {
@@ -221,10 +283,11 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
     if (!words.empty() && !words[0].starts_with('-'))
       choose("command", words[0], {"info", "solve", "multiply", "campaign"});
     if (words.size() > 1 && words[0] == "campaign" && !words[1].starts_with('-'))
-      choose("campaign", words[1], {"spmv", "pcg"});
+      choose("campaign", words[1], {"gemm", "spmv", "pcg"});
     app.parse(argc, argv);
     if (campaign.parsed() && campaign.get_subcommands().empty())
-      throw CLI::ValidationError{"campaign", "choose spmv|pcg"};
+      throw CLI::ValidationError{"campaign", "choose gemm|spmv|pcg"};
+    reconcile(o);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return Exit::usable;

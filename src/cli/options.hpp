@@ -8,15 +8,17 @@
 
 #include <checkmat/check/injector.hpp>
 #include <checkmat/formats/format.hpp>
+#include <checkmat/ops/gemm_options.hpp>
 
 namespace checkmat::cli {
 
 enum class Exit : std::uint8_t { usable = 0, not_converged = 1, bad_input = 2, failed = 3, found_wrong = 4 };
 
-enum class Command : std::uint8_t { info, solve, multiply, spmv_campaign, pcg_campaign };
+enum class Command : std::uint8_t { info, solve, multiply, gemm_campaign, spmv_campaign, pcg_campaign };
 
 inline constexpr std::array all_kinds{FaultKind::bit, FaultKind::zero,  FaultKind::random,
                                       FaultKind::nan, FaultKind::burst, FaultKind::tile};
+inline constexpr std::array gemm_sites{Site::compute, Site::output, Site::checksum};
 inline constexpr std::array spmv_sites{Site::compute, Site::output, Site::matrix_value, Site::matrix_index,
                                        Site::checksum};
 inline constexpr std::array pcg_sites{Site::compute,        Site::output,   Site::matrix_value,
@@ -36,6 +38,7 @@ struct Options {
   std::optional<int> gpu;  ///< unless any_device; the CPU if unset
   std::string precision = "f64";
   Format format = Format::automatic;
+  GemmOptions gemm;
   bool no_check = false;
 
   std::string preconditioner = "jacobi";
@@ -47,6 +50,11 @@ struct Options {
   bool inject = false;  ///< whether faults.kind and faults.count were given
   FaultPlan faults;
   Size trials = 1000;
+
+  bool fault_free = false;  ///< --inject none
+  std::optional<Size> trials_per_bit;
+  double beta = 0;
+  bool async = false;
 };
 
 /// The options, or the exit code if the help, the version or a usage error was printed instead.

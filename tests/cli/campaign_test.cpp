@@ -17,6 +17,14 @@ static void check_sound(const nlohmann::json& result, int trials, std::size_t si
   CHECK(cost.at("median") <= cost.at("p95"));
 }
 
+static void check_labels(const nlohmann::json& result) {
+  for (const char* persistence : {"transient", "persistent"}) {
+    const auto& labels = result.at("labels").at(persistence);
+    CHECK(labels.at("detected") > 0);
+    CHECK(labels.at("labelled_rightly") >= 0.8 * labels.at("detected").get<double>());
+  }
+}
+
 CHECKMAT_DEVICE_TEST(products, "a campaign of products covers every kind, site and input") {
   for (const char* precision : {"f64", "f32"}) {
     const auto result = run_json(device, {"campaign", "spmv", "--trials", "600", "--precision", precision});
@@ -33,6 +41,102 @@ CHECKMAT_DEVICE_TEST(solves, "a campaign of solves covers every kind and site") 
   CHECK(result.at("transient_within_budget") >= 0.99);
   CHECK(result.at("unconverged") == 0);
   CHECK(result.at("persistent_endings").contains("failed"));
+}
+
+CHECKMAT_DEVICE_TEST(dense, "a campaign of dense products covers every kind and site, in each precision") {
+  for (const Arguments& precision : dense_precisions(device)) {
+    INFO(precision.front() << ' ' << precision.back());
+    const auto result = run_json(device, joined({"campaign", "gemm", "--trials", "144"}, precision));
+    check_sound(result, 144, 3);
+    CHECK(result.at("checksums") > 0);
+    CHECK(result.at("by_aim").at("just_above_floor").at("trials") == 4);
+    CHECK(result.at("by_site").at("checksum").at("masked") == 48);
+    CHECK(result.at("floor_scale") == "block_rms");
+    CHECK(result.at("fault_free_error") > 0);
+    CHECK(result.at("measured_floor") >= result.at("fault_free_error"));
+    CHECK(result.at("measured_floor") <= result.at("stated_floor"));
+    check_labels(result);
+  }
+}
+
+CHECKMAT_DEVICE_TEST(dense_forms, "a campaign of dense products takes any shape, beta, form and matrix") {
+  const Scratch scratch;
+  const Arguments campaign{"campaign", "gemm", "--trials", "72"};
+  const auto ragged = run_json(device, joined(campaign, {"scaled-rows:257x131x67", "--beta", "-0.75",
+                                                         "--async", "--check", "checksums"}));
+  check_sound(ragged, 72, 3);
+  check_labels(ragged);
+  CHECK(ragged.at("floor_scale") == "general");
+  CHECK(ragged.at("cols") == 131);
+
+  const auto twice = run_json(
+      device,
+      joined(campaign, {scratch.file("%%MatrixMarket matrix array real general\n3 2\n1\n2\n3\n4\n5\n6\n"),
+                        "--check", "twice"}));
+  check_sound(twice, 72, 2);
+  CHECK(twice.at("checksums") == 0);
+  CHECK(twice.at("cols") == 3);
+  CHECK(twice.at("depth") == 2);
+  CHECK(twice.at("fault_free_error") == 0);  // small whole numbers
+}
+
+CHECKMAT_DEVICE_TEST(dense_can_fail, "without checking, each flip just above the floor is found wrong") {
+  for (const char* matrix : {"normal:130x200x50", "lognormal:40"}) {
+    const auto result = run_json(
+        device, {"campaign", "gemm", matrix, "--inject", "persistent", "--trials", "100", "--no-check"}, 4);
+    CHECK(result.at("corrected") == 0);
+    CHECK(result.at("by_aim").at("just_above_floor").at("trials") == 50);
+    CHECK(result.at("by_aim").at("just_above_floor").at("silently_wrong") == 50);
+    CHECK(result.at("by_aim").at("drawn").at("masked") > 0);
+  }
+}
+
+CHECKMAT_DEVICE_TEST(fault_free, "a campaign without faults counts block checks and false alarms") {
+  const Arguments campaign{"campaign", "gemm", "--inject", "none", "--trials", "5", "--check", "checksums"};
+  for (const char* matrix : {"constant:130x70x300", "cancelling:130", "sparse:200x130x1"}) {
+    const auto result = run_json(device, joined(campaign, {matrix}));
+    CHECK(result.at("masked") == 5);
+    CHECK(result.at("false_alarms") == 0);
+    CHECK(result.at("checksums") > 0);
+    CHECK(result.at("block_checks") == 5 * result.at("checksums").get<int>());
+  }
+}
+
+CHECKMAT_DEVICE_TEST(sweep, "a sweep gives the rate of detection for each bit and each size of error") {
+  const Arguments campaign{"campaign", "gemm", "normal:128", "--precision", "f32", "--sweep-bits", "4"};
+  const auto result = run_json(device, joined(campaign, {"--check", "checksums"}));
+  CHECK(result.at("trials") == 128);
+  CHECK(result.at("by_bit").size() == 32);
+  CHECK(result.at("by_bit").at("0").at("rate") == 0);
+  CHECK(result.at("by_bit").at("30").at("rate") == 1);
+  CHECK(result.at("by_log2_error").at("-3").at("rate") == 1);
+  CHECK(result.at("largest_missed") < 1e-3);
+
+  // The size that the sweep works out for a flip must be the one that the judge finds in the output.
+  const auto unchecked = run_json(device, joined(campaign, {"--no-check"}), 4);
+  int above_floor = 0;
+  for (const auto& flip : unchecked.at("flips")) {
+    CHECK(flip.at("caught") == false);
+    above_floor += flip.at("error").is_null() || flip.at("error") > 1e-3 ? 1 : 0;
+  }
+  CHECK(unchecked.at("silently_wrong") == above_floor);
+}
+
+TEST_CASE("a campaign of dense products refuses bad input by name") {
+  const Scratch scratch;
+  const auto check = [](const Arguments& arguments, const std::string& cause) {
+    check_refused(joined({"campaign", "gemm", "--device", "cpu"}, arguments), cause);
+  };
+  for (const char* matrix : {"normal:", "normal:0", "normal:4x4", "normal:4x4x", "normal:3000000000"})
+    check({matrix}, "the size must be N or MxNxK");
+  check({"gaussian:8"}, "choose normal|uniform");
+  check({"normal:2000000000"}, "GB of memory");
+  check({"--precision", "bf16"}, "bf16");
+  check({scratch.file("1e30\n"), "--precision", "f32"}, "a.mtx: its product is not finite in f32");
+  check({"poisson2d:4", "--inject", "none"}, "needs FAMILY:N");
+  check({"--inject", "none", "--no-check"}, "'none' takes no");
+  check({"--sweep-bits", "1", "--trials", "1"}, "excludes");
+  check({"--site", "checksum", "--check", "twice"}, "no such fault can fire");
 }
 
 CHECKMAT_DEVICE_TEST(can_fail, "without checking, a campaign finds wrong results") {

@@ -16,6 +16,24 @@ namespace checkmat::test {
 
 using Arguments = std::vector<std::string>;
 
+inline Arguments joined(Arguments arguments, const Arguments& more) {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+  return arguments;
+}
+
+/// The options that choose each precision that a device has for dense products.
+inline std::vector<Arguments> dense_precisions(const std::string& device) {
+  std::vector<Arguments> all{{"--precision=f64"},
+                             {"--precision=f32"},
+                             {"--precision=tf32"},
+                             {"--precision=f16"},
+                             {"--precision=bf16"},
+                             {"--precision=f16", "--strict"},
+                             {"--precision=bf16", "--strict"}};
+  if (device == "cpu") all.resize(2);
+  return all;
+}
+
 struct Run {
   int exit_code = -1;
   std::string out;

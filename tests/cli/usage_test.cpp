@@ -21,8 +21,8 @@ TEST_CASE("the help and the version go to standard output") {
 
 TEST_CASE("what does not exist is refused by name") {
   check_refused({"screen"}, "'screen' is not available");
-  check_refused({"campaign", "gemm"}, "'gemm' is not available");
-  check_refused({"campaign"}, "spmv|pcg");
+  check_refused({"campaign", "cholesky"}, "'cholesky' is not available");
+  check_refused({"campaign"}, "gemm|spmv|pcg");
   check_refused({"solve"}, "MATRIX");
   for (const auto& [option, value] : {std::array{"--method", "cholesky"},
                                       {"--precond", "amg"},
@@ -41,6 +41,8 @@ TEST_CASE("what does not exist is refused by name") {
   check_refused({"solve", "poisson2d:4", "--site", "vector"}, "--inject");
   check_refused({"solve", "poisson2d:4", "--checkpoint", "folder"}, "--checkpoint");
   check_refused({"campaign", "spmv", "--site", "snapshot"}, "'snapshot' is not available");
+  check_refused({"campaign", "spmv", "--precision", "tf32"}, "'tf32' is not available");
+  check_refused({"campaign", "spmv", "--inject", "none"}, "'none' is not available");
   check_refused({"campaign", "spmv", "--trials", "0"}, "--trials");
   check_refused({"solve", "poisson2d:4", "--device", "cuda:999"}, "checkmat: ");
 }

@@ -1,7 +1,6 @@
 #include "campaign.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <deque>
@@ -44,21 +43,6 @@ std::deque<Cell> cells_of(const Options& options, std::span<const Site> sites) {
   }
   return cells;
 }
-
-struct Counts {
-  std::array<Size, 4> of_verdict{};
-
-  void add(Verdict verdict) { ++of_verdict.at(static_cast<std::size_t>(verdict)); }
-  [[nodiscard]] Size trials() const { return std::reduce(of_verdict.begin(), of_verdict.end()); }
-  [[nodiscard]] Json json() const {
-    const auto [masked, corrected, failed, wrong] = of_verdict;
-    return {{"trials", trials()},
-            {"masked", masked},
-            {"corrected", corrected},
-            {"failed", failed},
-            {"silently_wrong", wrong}};
-  }
-};
 
 class Tally {
  public:
@@ -113,6 +97,17 @@ class Tally {
 };
 
 }  // namespace
+
+Size Counts::trials() const { return std::reduce(of_verdict.begin(), of_verdict.end()); }
+
+Json Counts::json() const {
+  const auto [masked, corrected, failed, wrong] = of_verdict;
+  return {{"trials", trials()},
+          {"masked", masked},
+          {"corrected", corrected},
+          {"failed", failed},
+          {"silently_wrong", wrong}};
+}
 
 Verdict judge(Status status, bool usable, bool right) {
   if (!usable) return Verdict::failed;

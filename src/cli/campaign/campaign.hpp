@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -19,6 +21,14 @@ enum class Verdict : std::uint8_t { masked, corrected, failed, silently_wrong };
 
 /// `usable` is the operation's own claim. `right` comes from the output and the host's reference alone.
 [[nodiscard]] Verdict judge(Status status, bool usable, bool right);
+
+struct Counts {
+  std::array<Size, 4> of_verdict{};
+
+  void add(Verdict verdict) { ++of_verdict.at(static_cast<std::size_t>(verdict)); }
+  [[nodiscard]] Size trials() const;
+  [[nodiscard]] Json json() const;
+};
 
 /// What became of an operation in which a fault fired.
 struct Trial {
