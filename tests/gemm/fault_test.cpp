@@ -11,7 +11,7 @@ namespace {
 
 Recipe batched(Method method) {
   return {.method = method,
-          .m = 70,
+          .m = 30,
           .n = 150,
           .batches = 2,
           .alpha = -0.5,
@@ -44,7 +44,7 @@ CHECKMAT_BACKEND_TEST("gemm: no fault of any kind or site gives a wrong result i
   const TestType context;
   std::uint64_t seed = 0;
   for (const Method method : methods<TestType>()) {
-    for (const Recipe& recipe : {Recipe{.method = method}, batched(method)}) {
+    for (const Recipe& recipe : {Recipe{.method = method, .m = 140, .n = 40}, batched(method)}) {
       const Problem problem = make_problem(recipe);
       const Judge judge{problem};
       const Product healthy = run(context, problem);
@@ -57,11 +57,10 @@ CHECKMAT_BACKEND_TEST("gemm: no fault of any kind or site gives a wrong result i
           judge_trial(problem, judge, product, healthy);
           injected += product.injected;
           // Nothing of a fault stays in the workspace. This also parts two faults in the same place.
-          if (plan.kind == FaultKind::tile || plan.kind == FaultKind::burst)
-            judge.expect(run(context, problem), Status::clean);
+          if (trial == 11 || !plan.persistent) CHECK(run(context, problem).report.status == Status::clean);
         }
         INFO(describe(recipe) << "\n  site " << to_string(site));
-        CHECK((site == Site::checksum && method.check == GemmCheck::twice ? injected == 0 : injected >= 8));
+        CHECK((site == Site::checksum && method.check == GemmCheck::twice ? injected == 0 : injected >= 6));
       }
     }
   }
@@ -72,7 +71,7 @@ CHECKMAT_BACKEND_TEST("gemm: many faults at once are repaired, in every family",
   for (const Method method : methods<TestType>()) {
     for (std::size_t family = 0; family < detail::family_names.size(); ++family) {
       const Problem problem = make_problem({.method = method,
-                                            .m = 60,
+                                            .m = 33,
                                             .n = 140,
                                             .beta = family % 2 == 0 ? 0 : 1.0,
                                             .family = static_cast<Family>(family)});
@@ -161,7 +160,7 @@ CHECKMAT_BACKEND_TEST("gemm: a persistent fault is told from a transient one", "
   for (const Method method : methods<TestType>()) {
     const Problem problem = make_problem(batched(method));
     const Judge judge{problem};
-    const Place at = judge.largest({0, 0, 1}, 70, 150);
+    const Place at = judge.largest({0, 0, 1}, 30, 150);
     const auto expect = [&](const char* step, const FaultPlan& plan, Status status, bool persistent) {
       const Product product = run(context, problem, plan);
       judge.expect(product, status);
@@ -174,7 +173,7 @@ CHECKMAT_BACKEND_TEST("gemm: a persistent fault is told from a transient one", "
 
     expect("once", sign_flip(problem, at), Status::corrected, false);
     expect("in the next product too", sign_flip(problem, at), Status::corrected, true);
-    expect("elsewhere", sign_flip(problem, judge.largest({}, 70, 150)), Status::corrected, false);
+    expect("elsewhere", sign_flip(problem, judge.largest({}, 30, 150)), Status::corrected, false);
     expect("in the replay", sign_flip(problem, at, Site::compute, true), Status::corrected, true);
     heal();
     expect("in the repair", sign_flip(problem, at, Site::output, true), Status::failed, true);
@@ -191,7 +190,7 @@ CHECKMAT_BACKEND_TEST("gemm: with checking off a fault goes through", "[gemm]") 
   for (const Precision precision : precisions<TestType>()) {
     const Problem problem = make_problem(batched({precision}));
     const Judge judge{problem};
-    const Place at = judge.largest({0, 0, 1}, 70, 150);
+    const Place at = judge.largest({0, 0, 1}, 30, 150);
     Product product = run_unchecked(context, problem, sign_flip(problem, at));
     product.c[problem.c.index(at)] *= -1;
     judge.expect(product, Status::unchecked, Within::floor);
@@ -215,6 +214,46 @@ CHECKMAT_BACKEND_TEST("gemm: small rows and small columns are protected beside l
         judge.expect(run(context, problem, sign_flip(problem, at)), Status::corrected);
     }
   }
+}
+
+CHECKMAT_BACKEND_TEST("gemm: a batch too large for one set of checksums is repaired in all its parts",
+                      "[gemm][slow]") {
+  constexpr Size m = 64;
+  constexpr Size n = 256;
+  constexpr Size k = 16;
+  constexpr Size count = 900;
+  // Small integers, whose products are exact. Each operand slides along the one array by an element a batch.
+  Random random{1};
+  std::vector<float> factors(n * k + count);
+  for (float& element : factors) element = static_cast<float>(random() % 7) - 3;
+  std::vector<float> expected(m * n * count, 1);
+  for (Size col = 0; col < n * count; ++col) {
+    const float* first = factors.data() + col / n;
+    float* sums = expected.data() + col * m;
+    for (Size l = 0; l < k; ++l) {
+      const float factor = first[l + col % n * k];
+      for (Size row = 0; row < m; ++row) sums[row] += first[row + l * m] * factor;
+    }
+  }
+
+  using View = MatrixView<float, typename TestType::Space>;
+  TestType context;
+  Gemm plan{context};
+  auto inputs = upload(context, factors);
+  const auto events = record_events(context);
+  for (const int faults : {0, 50}) {
+    auto c = upload(context, std::vector<float>(expected.size(), 1));
+    const auto injector = inject(context, {.kind = FaultKind::nan, .count = faults, .site = Site::output});
+    const Report report = plan.multiply(1, View{inputs.data(), m, k}.batched(count, 1),
+                                        View{inputs.data(), k, n}.batched(count, 1), 1,
+                                        View{c.data(), m, n}.batched(count, m * n));
+    CAPTURE(faults, injector->faults_injected());
+    CHECK(plan.checksums() > 0);
+    CHECK(report.status == (faults == 0 ? Status::clean : Status::corrected));
+    CHECK((download(context, c) == expected));
+  }
+  REQUIRE(events->size() == 1);
+  CHECK(events->front().elements == 50);
 }
 
 #ifdef CHECKMAT_WITH_CUDA

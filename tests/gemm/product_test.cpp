@@ -97,9 +97,10 @@ CHECKMAT_BACKEND_TEST("gemm: every mix of layouts is right, aligned or not", "[g
 
 CHECKMAT_BACKEND_TEST("gemm: thin, wide, deep and many products are right", "[gemm]") {
   const TestType context;
+  constexpr Size many = std::same_as<TestType, Cpu> ? 2000 : 66000;  // past the 65,535 of a grid's y and z
   const std::vector<std::array<Size, 4>> shapes{{1, 4223, 3, 1}, {4224, 2, 5, 1},  {3, 4225, 9, 2},
                                                 {8500, 5, 2, 1}, {2, 3, 20001, 1}, {1, 1, 70000, 1},
-                                                {5, 4, 3, 300},  {1, 1, 1, 66000}, {257, 300, 1, 1},
+                                                {5, 4, 3, 300},  {1, 1, 1, many},  {257, 300, 1, 1},
                                                 {9, 8, 7, 0},    {0, 0, 0, 1},     {33, 5, 1025, 2}};
   std::uint64_t seed = 0;
   for (const Precision precision : precisions<TestType>()) {
@@ -205,7 +206,12 @@ CHECKMAT_BACKEND_TEST("gemm: huge, tiny and subnormal data is clean, and a fault
                                               .scale_b = scale_b});
         const Judge judge{problem};
         judge.expect(run(context, problem), Status::clean);
-        judge.expect(run(context, problem, sign_flip(problem, judge.largest({}, 40, 70))), Status::corrected);
+        const Place at = judge.largest({}, 40, 70);
+        FaultPlan fault = sign_flip(problem, at);
+        // Tensor cores need not keep sums below FP32's normal range, so no small error there is a fault.
+        const bool tensor = method.precision != Precision::f64 && method.precision != Precision::f32;
+        if (tensor && std::abs(judge.exact(at)) < 0x1p-120) fault.kind = FaultKind::nan;
+        judge.expect(run(context, problem, fault), Status::corrected);
       }
     }
   }

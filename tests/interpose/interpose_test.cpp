@@ -13,7 +13,7 @@
 namespace checkmat::test {
 namespace {
 
-/// A rectangle that starts a third of the way into the output, or else all of the output.
+/// A rectangle that starts a third of the way into the output. A size of 0 stands for the whole side.
 struct Patch {
   const char* name;
   Size height;
@@ -21,17 +21,15 @@ struct Patch {
   Filling filling;
 
   void operator()(const VendorOutput& output) const {
-    if (height == 0) {
-      output.fill(0, 0, output.rows, output.cols, filling);
-    } else {
-      output.fill(output.rows / 3, output.cols / 3, height, width, filling);
-    }
+    output.fill(height == 0 ? 0 : output.rows / 3, width == 0 ? 0 : output.cols / 3,
+                height == 0 ? output.rows : height, width == 0 ? output.cols : width, filling);
   }
 };
 
 constexpr std::array patches{
     Patch{"one element", 1, 1, Filling::about_fifty}, Patch{"part of a row", 1, 40, Filling::about_fifty},
-    Patch{"part of a column", 40, 1, Filling::zero}, Patch{"NaN", 1, 1, Filling::nan},
+    Patch{"part of a column", 40, 1, Filling::zero},  Patch{"NaN", 1, 1, Filling::nan},
+    Patch{"a row zeroed", 1, 0, Filling::zero},       Patch{"a column zeroed", 0, 1, Filling::zero},
     Patch{"everything zeroed", 0, 0, Filling::zero}};
 
 /// A plain product, and a batch that adds to a row-major C. Their elements stay below 25 in size.

@@ -115,15 +115,17 @@ extern "C" {
 
 void dgemm_(const char* op_a, const char* op_b, const int* m, const int* n, const int* k, const double* alpha,
             const double* a, const int* lda, const double* b, const int* ldb, const double* beta, double* c,
-            const int* ldc) {
-  real<decltype(dgemm_)>("dgemm_")(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+            const int* ldc, std::size_t length_a, std::size_t length_b) {
+  real<decltype(dgemm_)>("dgemm_")(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a,
+                                   length_b);
   VendorHook::offer({reinterpret_cast<std::byte*>(c), *m, *n, *ldc, Precision::f64});
 }
 
 void sgemm_(const char* op_a, const char* op_b, const int* m, const int* n, const int* k, const float* alpha,
             const float* a, const int* lda, const float* b, const int* ldb, const float* beta, float* c,
-            const int* ldc) {
-  real<decltype(sgemm_)>("sgemm_")(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
+            const int* ldc, std::size_t length_a, std::size_t length_b) {
+  real<decltype(sgemm_)>("sgemm_")(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a,
+                                   length_b);
   VendorHook::offer({reinterpret_cast<std::byte*>(c), *m, *n, *ldc, Precision::f32});
 }
 
