@@ -30,6 +30,8 @@ version_at_least() { printf '%s\n' "$2" "$1" | sort --version-sort --check=quiet
 is_present() {
   case $1 in
     zlib1g-dev) has_header zlib.h ;;
+    # By name: the reference BLAS would link too, but multiplies many times more slowly.
+    libopenblas-dev) [[ $("${CXX:-g++}" -print-file-name=libopenblas.so 2>/dev/null) == /* ]] ;;
     libcli11-dev) has_header CLI/CLI.hpp ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
@@ -70,7 +72,7 @@ cmake_is_new_enough() { version_at_least "$(cmake --version | awk 'NR == 1 { pri
 # install_toolchain [PACKAGE...]: what the library needs, and these. Older releases, such as Ubuntu 22.04, also
 # get a newer compiler and CMake.
 install_toolchain() {
-  install_missing g++ cmake ninja-build zlib1g-dev "$@"
+  install_missing g++ cmake ninja-build zlib1g-dev libopenblas-dev "$@"
   if [[ -z ${CXX:-} ]] && ! version_at_least "$(g++ -dumpfullversion)" 12; then
     install_missing g++-12
     export CXX=g++-12 CUDAHOSTCXX=${CUDAHOSTCXX:-g++-12}

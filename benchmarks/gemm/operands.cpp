@@ -68,7 +68,10 @@ Size Operands::wrong_elements() const {
                                    ? 4 * std::sqrt(found.squares) + std::abs(found.sum)
                                    : found.magnitude;
     const double tolerance = relative_tolerance(product_) * (product_.alpha * partial_sum + std::abs(old));
-    if (!(std::abs(found.stored - (product_.alpha * found.sum + old)) <= tolerance + underflow)) ++wrong;
+    // A repair may leave errors below the floor, which only in TF32 exceeds this tolerance.
+    const double floor = product_.bad_tile && product_.precision.options.tf32 ? 0.2 * std::sqrt(found.squares) : 0;
+    const double error = std::abs(found.stored - (product_.alpha * found.sum + old));
+    if (!(error <= std::max(tolerance, floor) + underflow)) ++wrong;
   }
   return wrong;
 }
