@@ -22,6 +22,13 @@ function(checkmat_compile_options target)
   else()
     set_target_properties(${target} PROPERTIES CUDA_STANDARD 20)
   endif()
+  if("80-real" IN_LIST CMAKE_CUDA_ARCHITECTURES AND "87-real" IN_LIST CMAKE_CUDA_ARCHITECTURES)
+    # The two have one instruction set, so both are assembled from one PTX. Making PTX is the slow part.
+    set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+    list(REMOVE_ITEM architectures 87-real)
+    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+    list(APPEND nvcc_flags --generate-code=arch=compute_80,code=sm_87)
+  endif()
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
     "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>"
@@ -36,4 +43,8 @@ function(checkmat_add_library name)
   add_library(checkmat::${name} ALIAS checkmat_${name})
   set_target_properties(checkmat_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
   checkmat_compile_options(checkmat_${name})
+  # Under sanitizers -Og compiles much faster than -O1, but the kernels would lose more than that in the tests.
+  if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES -fsanitize AND CMAKE_CXX_FLAGS_DEBUG MATCHES -Og)
+    target_compile_options(checkmat_${name} PRIVATE "$<$<AND:$<CONFIG:Debug>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
+  endif()
 endfunction()
