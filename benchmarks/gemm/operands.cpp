@@ -69,7 +69,8 @@ Size Operands::wrong_elements() const {
                                    : found.magnitude;
     const double tolerance = relative_tolerance(product_) * (product_.alpha * partial_sum + std::abs(old));
     // A repair may leave errors below the floor, which only in TF32 exceeds this tolerance.
-    const double floor = product_.bad_tile && product_.precision.options.tf32 ? 0.2 * std::sqrt(found.squares) : 0;
+    const double floor =
+        product_.bad_tile && product_.precision.options.tf32 ? 0.2 * std::sqrt(found.squares) : 0;
     const double error = std::abs(found.stored - (product_.alpha * found.sum + old));
     if (!(error <= std::max(tolerance, floor) + underflow)) ++wrong;
   }
