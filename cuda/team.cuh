@@ -91,6 +91,10 @@ class GridTeam {
     return atomicMax(reinterpret_cast<unsigned long long*>(address), value);
   }
 
+   [[nodiscard]] __device__ __forceinline__ static std::uint64_t peek(const std::uint64_t* address) {
+    return *static_cast<const volatile std::uint64_t*>(address);
+  }
+
  private:
   [[nodiscard]] __device__ __forceinline__ static std::uint32_t rank() {
     return blockIdx.x * blockDim.x + threadIdx.x;

@@ -17,17 +17,16 @@ namespace {
 /// checkmat's product, on a context of its own. Each sample is one call on an idle stream.
 class CheckedProduct {
  public:
-  /// With `bad_tiles`, an injector is attached that corrupts so many in each product.
-  CheckedProduct(cudaStream_t stream, const Operands& operands, std::optional<int> bad_tiles)
+  /// With a `fault`, an injector corrupts each product: a whole tile, or the last bit of one element, which is
+  /// below the floor.
+  CheckedProduct(cudaStream_t stream, const Operands& operands, std::optional<FaultKind> fault)
       : operands_{&operands},
         gpu_{stream},
         gemm_{gpu_, operands.product().precision.options},
-        expected_{bad_tiles.value_or(0) > 0 ? Status::corrected : Status::clean} {
-    if (!bad_tiles) return;
-    gpu_.set_injector(std::make_shared<Injector>(FaultPlan{.kind = FaultKind::tile,
-                                                           .count = *bad_tiles,
-                                                           .site = Site::compute,
-                                                           .element = operands.bad_tile()}));
+        expected_{fault == FaultKind::tile ? Status::corrected : Status::clean} {
+    if (!fault) return;
+    gpu_.set_injector(std::make_shared<Injector>(
+        FaultPlan{.kind = *fault, .site = Site::compute, .element = operands.bad_tile(), .bit = 0}));
   }
 
   [[nodiscard]] Entrant async(const std::string& name) {
@@ -77,13 +76,13 @@ class CheckedProduct {
 
 GemmResult gemm_case(benchmark::State& state, const Vendor& vendor, const Product& product) {
   Operands operands{vendor.gpu(), product};
-  CheckedProduct ours{vendor.stream(), operands, product.bad_tile ? std::optional{1} : std::nullopt};
+  CheckedProduct ours{vendor.stream(), operands, product.bad_tile ? std::optional{FaultKind::tile} : std::nullopt};
   std::optional<CheckedProduct> fault_free;
 
   std::vector<Entrant> entrants{ours.async("checkmat"), ours.blocking("blocking")};
   if (product.bad_tile) {
-    // An idle injector, so that both sides pay for having one.
-    fault_free.emplace(vendor.stream(), operands, 0);
+    // A harmless fault, so that both sides pay for the injector's own kernel and transfers.
+    fault_free.emplace(vendor.stream(), operands, FaultKind::bit);
     entrants.push_back(fault_free->async("fault-free"));
     entrants.push_back(fault_free->blocking("fault-free-blocking"));
   } else {

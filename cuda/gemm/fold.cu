@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <limits>
 
-#include "device_call.hpp"
+#include "gemm/chain.cuh"
 #include "gemm/kernels.hpp"
-#include "shuffle.cuh"
+#include "team.cuh"
 
 namespace checkmat::detail {
 namespace {
@@ -38,7 +38,7 @@ class BlockFold {
     const auto panels = static_cast<unsigned>(f_.panels.count);
     // The end of the result was written last, and may still be in the cache.
     const unsigned block = f_.matrix == Levels::result ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-    top_ = Size{block % strips} * (along_ ? rows : rows * warp_size);
+    first_row_ = Size{block % strips} * (along_ ? rows : rows * warp_size);
     group_ = static_cast<int>(block / strips % groups);
     panel_ = block / strips / groups % panels;
     batch_ = block / strips / groups / panels;
@@ -46,22 +46,67 @@ class BlockFold {
 
   template <bool Copies>
   __device__ __forceinline__ void run() {
-    const Weights<S> weights = f_.weights<S>(batch_);
-    if (f_.repeats() && all_plain(weights)) return;
+    if (f_.repeats() && all_plain(f_.weights<S>(batch_))) return;
+    const Totals totals = sum<Copies>();
+    const S wanted = finishes() ? f_.scale_for(totals.sum, totals.squares) : 1;
+    if (wanted == 1) finish(totals.sum, sqrt(totals.squares));
+    if (__syncthreads_or(static_cast<int>(wanted != 1)) != 0) run_scaled(f_, wanted);
+  }
+
+ private:
+  static constexpr int step = warps * Panels::groups;  ///< from one of a thread's columns to the next
+
+  struct Totals {
+    S sum = 0;
+    S squares = 0;
+  };
+
+  /// Where squares left the range, the block reads its part again and scales it down, and then up.
+  __device__ __noinline__ static void run_scaled(const Fold& fold, S wanted) {
+#pragma unroll 1
+    for (int pass = 0; pass < 2; ++pass) {
+      BlockFold block{fold};
+      block.scale_ = pass == 0 ? 1 / far_scale<S> : far_scale<S>;
+      if (__syncthreads_or(static_cast<int>(wanted == block.scale_)) == 0) continue;
+      const Totals totals = block.sum<false>();
+      if (wanted == block.scale_) block.finish(totals.sum, sqrt(totals.squares) / wanted);
+    }
+  }
+
+  template <bool Copies>
+  __device__ __forceinline__ Totals sum() {
     const Place first{row(lane(), 0), f_.panels.begin(panel_) + warp() * Panels::groups + group(lane()), batch_};
     const bool idle = group(lane()) >= Panels::groups || first.col >= f_.panels.end(panel_);
     const int steps = idle ? 0 : static_cast<int>(f_.panels.end(panel_) - first.col + step - 1) / step;
     if constexpr (Vector) {
-      sum_vectors<Copies>(weights, first, steps);
+      sum_vectors<Copies>(f_.weights<S>(batch_), first, steps);
     } else {
-      sum_elements(weights, first, steps);
+      sum_elements(f_.weights<S>(batch_), first, steps);
     }
     __syncwarp();
-    finish();
+    if constexpr (Copies) {
+      if (f_.digest != nullptr) add_from_warp(f_.digest, digest_);
+    }
+    return gather();
   }
 
-  private:
-  static constexpr int step = warps * Panels::groups;  ///< from one of a thread's columns to the next
+  /// Each checksum of the block is finished by one thread: that of row own_row() of the lane owner().
+  [[nodiscard]] __device__ __forceinline__ int owner() const {
+    return Vector || along_ ? static_cast<int>(threadIdx.x) / rows : lane();
+  }
+
+  [[nodiscard]] __device__ __forceinline__ int own_row() const {
+    return Vector || along_ ? static_cast<int>(threadIdx.x) % rows : warp();
+  }
+
+  [[nodiscard]] __device__ __forceinline__ bool finishes() const {
+    return owner() < warp_size && row(owner(), own_row()) < f_.rows && group(owner()) < Panels::groups;
+  }
+
+  __device__ __forceinline__ void finish(S sum, S norm) const {
+    if (!finishes()) return;
+    f_.finish<T>({row(owner(), own_row()), Size{panel_} * Panels::groups + group(owner()), batch_}, sum, norm);
+  }
 
   [[nodiscard]] __device__ __forceinline__ static int lane() { return static_cast<int>(threadIdx.x) % warp_size; }
   [[nodiscard]] __device__ __forceinline__ static int warp() { return static_cast<int>(threadIdx.x) / warp_size; }
@@ -69,7 +114,7 @@ class BlockFold {
   [[nodiscard]] __device__ __forceinline__ int row_gap() const { return Vector || along_ ? 1 : warp_size; }
 
   [[nodiscard]] __device__ __forceinline__ Size row(int lane, int r) const {
-    return top_ + (along_ ? 0 : Vector ? lane * rows : lane) + r * row_gap();
+    return first_row_ + (along_ ? 0 : Vector ? lane * rows : lane) + r * row_gap();
   }
 
   [[nodiscard]] __device__ __forceinline__ bool all_plain(const Weights<S>& weights) const {
@@ -108,14 +153,14 @@ class BlockFold {
         std::memcpy(&pack, &loaded[k], sizeof(pack));
         const std::uint32_t peak = warp_max(add(pack, __shfl_sync(whole_warp, weight, done + k)));
         if (lane() == done + k) own_peak = peak;
-        if (Copies && inside) copy(pack, {first.row, first.col + (done + k) * step, batch_});
+        if (Copies && inside ) copy(pack, {first.row, first.col + (done + k) * step, batch_});
       }
     }
     note(own_col, own_peak, lift, true);
   }
 
   __device__ __forceinline__ void sum_elements(const Weights<S>& weights, Place first, int steps) {
-    constexpr int burst = sizeof(T) == 8 ? 2 : 3;
+    constexpr int burst = 3;
     const T* from = f_.x.at<T>(first);
     const Size gap = along_ ? f_.x.leading : warp_size;
     const int left = static_cast<int>(f_.rows - first.row);
@@ -143,13 +188,14 @@ class BlockFold {
 
   /// Returns the largest size_word().
   __device__ __forceinline__ std::uint32_t add(const Pack<T, rows>& pack, S weight) {
+    const S scaled = weight * scale_;
     float peak = 0;
 #pragma unroll
     for (int r = 0; r < rows; ++r) {
       const auto x = static_cast<S>(pack.element[r]);
       sums_[r] = fma(weight, x, sums_[r]);
       // Below 2⁻¹⁴, FP16 rounds no more finely.
-      const S term = weight * (std::same_as<T, Half> ? fmax(fabs(x), S{0x1p-14}) : x);
+      const S term = scaled * (std::same_as<T, Half> ? fmax(fabs(x), S{0x1p-14}) : x);
       squares_[r] = fma(term, term, squares_[r]);
       peak = fmaxf(peak, fabsf(leading_word(x)));
     }
@@ -158,9 +204,9 @@ class BlockFold {
 
   __device__ __forceinline__ void note(Size col, std::uint32_t peak, int lift, bool publishes) {
     if (peak == 0) return;
-    if (peak >= f_.overflow_word) sums_[0] = std::numeric_limits<S>::quiet_NaN();
+    
     const std::uint32_t level = level_of<S>(peak);
-    top_level_ = max(top_level_, level);
+    top_ = max(top_, peak);
     lifted_level_ = max(lifted_level_, level + static_cast<std::uint32_t>(lift));
     if (f_.measures && publishes) atomicMax(f_.levels.of(f_.matrix, batch_) + col, level);
   }
@@ -194,19 +240,21 @@ class BlockFold {
     *reinterpret_cast<Pack<Narrow, rows>*>(f_.copy.at<Narrow>(place)) = rounded;
   }
 
-  __device__ __forceinline__ void finish() {
+  /// Publishes the levels, and returns the block's totals for this thread's checksum.
+  __device__ __forceinline__ Totals gather() {
     __shared__ S sums[warps][rows][warp_size + 1];
     __shared__ S squares[warps][rows][warp_size + 1];
     __shared__ std::uint32_t levels[2][warps];
+const std::uint32_t top = warp_max(top_);
 #pragma unroll
-    for (int r = 0; r < rows; ++r) {
-      sums[warp()][r][lane()] = sums_[r];
-      squares[warp()][r][lane()] = squares_[r];
+    for (int k = 0; k < rows; ++k) {
+      sums[warp()][k][lane()] = top >= f_.overflow_word ? std::numeric_limits<S>::quiet_NaN() : sums_[k];
+      squares[warp()][k][lane()] = squares_[k];
+      
     }
-    const std::uint32_t top = warp_max(top_level_);
     const std::uint32_t lifted = warp_max(lifted_level_);
-    if (lane() < 2) levels[lane()][warp()] = lane() == 0 ? top : lifted;
-    if (f_.digest != nullptr) add_from_warp(f_.digest, digest_);
+    if (lane() < 2) levels[lane()][warp()] = lane() == 0 ? level_of<S>(top) : lifted;
+    
     __syncthreads();
 
     if (const unsigned k = fold_threads - 1 - threadIdx.x; k < (f_.measures ? 1 : 2) && !f_.repeats()) {
@@ -214,48 +262,45 @@ class BlockFold {
       for (const std::uint32_t part : levels[k]) level = max(level, part);
       atomicMax(f_.levels.of(f_.matrix, batch_) + (f_.measures ? f_.panels.cols : k), level);
     }
-    const int thread = static_cast<int>(threadIdx.x);
-    const int owner = Vector || along_ ? thread / rows : lane();
-    const int r = Vector || along_ ? thread % rows : warp();
-    if (owner >= warp_size || row(owner, r) >= f_.rows || group(owner) >= Panels::groups) return;
-    S sum = 0;
-    S square = 0;
+    Totals totals;
 #pragma unroll
     for (int w = 0; w < warps; ++w) {
-      sum += sums[w][r][owner];
-      square += squares[w][r][owner];
+      totals.sum += sums[w][own_row()][owner() % warp_size];
+      totals.squares += squares[w][own_row()][owner() % warp_size];
     }
-    f_.finish<T>({row(owner, r), Size{panel_} * Panels::groups + group(owner), batch_}, sum, square);
+    return totals;
   }
 
   const Fold& f_;
   bool along_;
-  Size top_ = 0;
+  Size first_row_ = 0;
   int group_ = 0;
   unsigned panel_ = 0;
   unsigned batch_ = 0;
+  S scale_ = 1;  ///< of the terms that are squared
   S sums_[rows]{};
   S squares_[rows]{};
-  std::uint32_t top_level_ = 0;
+  std::uint32_t top_ = 0;  ///< the largest size_word()
   std::uint32_t lifted_level_ = 0;
   Digest digest_ = 0;
 };
 
 template <Element T, bool Vector, bool Copies>
-__global__ void __launch_bounds__(fold_threads, Vector ? 4 : 3) fold_rows(const __grid_constant__ Fold fold) {
+__global__ void __launch_bounds__(fold_threads, Vector ? 4 : sizeof(T) == 8 ? 2 : 3) fold_rows(const __grid_constant__ Fold fold) {
+  follow_previous_kernel();
+  if constexpr (!Copies) GridTeam::for_each(fold.prime.work(), fold.prime);
   BlockFold<T, Vector>{fold}.template run<Copies>();
 }
 
 template <Element T>
-void launch(const Fold& fold, cudaStream_t stream) {
+void launch(const Fold& fold, Chain chain) {
   const bool vector = folds_vectors(fold);
   const Size rows = vector ? rows_of_thread<T, true> : rows_of_thread<T, false>;
   const Size in_panel = fold.x.by_rows ? divide_up(fold.rows, rows)
                                        : divide_up(fold.rows, rows * warp_size) * Panels::groups;
   const auto blocks = static_cast<unsigned>(in_panel * fold.panels.count * fold.batches);
   const auto kernel = !vector ? fold_rows<T, false, false> : fold.copy ? fold_rows<T, true, true> : fold_rows<T, true, false>;
-  kernel<<<blocks, fold_threads, 0, stream>>>(fold);
-  check(cudaGetLastError(), "to launch a kernel");
+  launch_chained(kernel, blocks, fold_threads, chain, fold);
 }
 
 }  // namespace
@@ -265,9 +310,9 @@ bool folds_vectors(const Fold& fold) {
          (!fold.copy || fold.copy.aligned());
 }
 
-void launch_fold(const Fold& fold, cudaStream_t stream) {
+void launch_fold(const Fold& fold, Chain chain) {
   constexpr std::array launchers{&launch<double>, &launch<float>, &launch<Half>, &launch<BFloat16>};
-  launchers.at(static_cast<std::size_t>(fold.x.storage))(fold, stream);
+  launchers.at(static_cast<std::size_t>(fold.x.storage))(fold, chain);
 }
 
 }  // namespace checkmat::detail

@@ -1,4 +1,4 @@
-#include "device_call.hpp"
+#include "gemm/chain.cuh"
 #include "gemm/kernels.hpp"
 #include "team.cuh"
 
@@ -18,7 +18,21 @@ __global__ void __launch_bounds__(job_threads) run_job(const __grid_constant__ J
   }
 }
 
+template <Real S>
+__global__ void __launch_bounds__(job_threads / 2) compare_sums(const __grid_constant__ CompareSums sums) {
+  follow_previous_kernel();
+  GridTeam team{nullptr};
+  sums.compare<S>(team);
+}
+
 }  // namespace
+
+void launch_comparison(const CompareSums& sums, Chain chain) {
+  const Size items = greatest(sums.work(), sums.sums.levels.words_for(sums.batches) / 8);
+  const auto blocks = static_cast<unsigned>(least<Size>(divide_up(items, job_threads / 2), 1 << 16));
+  const auto kernel = sums.sums.found.storage == Storage::f64 ? compare_sums<double> : compare_sums<float>;
+  launch_chained(kernel, blocks, job_threads / 2, chain, sums);
+}
 
 template <Job J>
 void launch_job(const J& job, int multiprocessors, cudaStream_t stream) {

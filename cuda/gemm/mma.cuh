@@ -21,7 +21,8 @@ struct Fragment {
   }
 };
 
-/// c += a·b, eight terms deep.
+/// c += a·b, eight terms deep, whatever type T the doubles came from.
+template <Real T>
 __device__ __forceinline__ void mma(double (&c)[4], const Fragment<double>& a, const Fragment<double>& b,
                                     int half) {
 #if __CUDA_ARCH__ >= 900

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -11,14 +12,9 @@ namespace {
 
 template <Precision P>
 __global__ void __launch_bounds__(tile_threads, 1)
-    settle_product(const __grid_constant__ Settle settle, std::byte* tallies, [[maybe_unused]] int stages) {
+    settle_product(const __grid_constant__ Settle settle, std::byte* tallies, bool large) {
   GridTeam team{tallies};
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-  NoTiles<InputOf<P>> worker;
-#else
-  extern __shared__ uint4 ring[];
-  BlockTiles<P> worker{reinterpret_cast<std::byte*>(ring), stages};
-#endif
+  BlockTiles<P> worker{large};
   settle(team, worker);
 }
 
@@ -34,22 +30,28 @@ const void* kernel_for(Precision precision) {
 SettleKernel::SettleKernel(Precision precision) : kernel_{kernel_for(precision)} {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, kernel_), "to load a kernel");
-  if (attributes.ptxVersion < 80) return;
+  compiled_for_ = attributes.ptxVersion;
+  if (compiled_for_ < 80) return;
   int device = 0;
   int room = 0;
   check(cudaGetDevice(&device), "to find a GPU");
   check(cudaDeviceGetAttribute(&room, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
         "to read the GPU's properties");
-  stages_ = room - static_cast<int>(attributes.sharedSizeBytes) >= 4 * stage_bytes ? 4 : 2;
-  check(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize, stages_ * stage_bytes),
+  room -= static_cast<int>(attributes.sharedSizeBytes);
+  large_ = compiled_for_ >= 90 && room >= LargeRing::bytes;
+  const int dots = precision == Precision::f64 ? sizeof(TileDots<double>) : sizeof(TileDots<float>);
+  const int needed = std::max(large_ ? LargeRing::bytes : SmallRing::bytes, dots);
+  if (needed > room) return;
+  check(cudaFuncSetAttribute(kernel_, cudaFuncAttributeMaxDynamicSharedMemorySize, needed),
         "to reserve shared memory");
+  shared_bytes_ = static_cast<std::size_t>(needed);
 }
 
 void SettleKernel::launch(const Settle& settle, int blocks, std::byte* tallies, cudaStream_t stream) const {
-  int stages = stages_;
-  std::array<void*, 3> arguments{const_cast<Settle*>(&settle), static_cast<void*>(&tallies), &stages};
+  bool large = large_;
+  std::array<void*, 3> arguments{const_cast<Settle*>(&settle), static_cast<void*>(&tallies), &large};
   check(cudaLaunchCooperativeKernel(kernel_, dim3{static_cast<unsigned>(blocks)}, dim3{tile_threads},
-                                    arguments.data(), static_cast<std::size_t>(stages) * stage_bytes, stream),
+                                    arguments.data(), shared_bytes_, stream),
         "to launch a kernel");
 }
 

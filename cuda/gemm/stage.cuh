@@ -11,43 +11,49 @@ namespace checkmat::detail {
 
 inline constexpr int tile_threads = 256;
 
-/// A stage holds 128 bytes of the depth of each line, and up to 32 of padding against bank conflicts.
-inline constexpr int staged_line_bytes = 160;
-inline constexpr int stage_bytes = (tile_rows + tile_cols) * staged_line_bytes;
-
-/// Brings `Lines` rows of A, or columns of B, into shared memory in the layout that they have, and from there
+/// Brings `Bytes` at a time of `Lines` rows of A, or columns of B, into shared memory in the layout that they have, and from there
 /// into fragments. What lies beyond the matrix becomes zero.
-template <Element T, int Lines>
+template <Element T, int Lines, int Bytes>
 class Stage {
  public:
-  static constexpr int depth = 128 / sizeof(T);
+  static constexpr int depth = Bytes / sizeof(T);
 
-  /// `x` has the lines as its rows, and starts at the first.
-  __device__ __forceinline__ Stage(const Strided& x, Size lines)
-      : source_{reinterpret_cast<const T*>(x.data)},
-        leading_{x.leading},
-        lines_{static_cast<int>(least<Size>(lines, Lines))},
+  /// `x` has the lines as its rows, and starts at the first term of the first.
+  __device__ __forceinline__ Stage(const Strided& x, int lines)
+      : leading_{static_cast<int>(x.leading)},
+        lines_{lines},
         deep_{x.by_rows},
         aligned_{x.aligned()},
-        pitch_{x.by_rows ? depth + (sizeof(T) == 2 ? 8 : 4) : Lines + (sizeof(T) == 8 ? 4 : 8)} {}
+        pitch_{x.by_rows ? depth + (sizeof(T) == 2 ? 8 : 4) : Lines + (sizeof(T) == 8 ? 4 : 8)},
+        from_{reinterpret_cast<const T*>(x.data) + Size{outer()} * leading_ + inner()} {}
 
-  /// Starts to copy the terms from `first` on, of which `left` exist.
-  __device__ __forceinline__ void fetch(T* stage, Size first, Size left) const {
-    const int terms = static_cast<int>(least<Size>(left, depth));
-    const int thread = static_cast<int>(threadIdx.x);
-    constexpr int across = Lines / piece;
-    const int inner = (deep_ ? thread % 8 : thread % across) * piece;
-    const int outer = deep_ ? thread / 8 : thread / across;
-    const int step = deep_ ? tile_threads / 8 : tile_threads / across;
-    const int count = greatest(least((deep_ ? terms : lines_) - inner, piece), 0);
-    const T* from = source_ + (deep_ ? first : first * leading_) + outer * leading_ + inner;
+  /// Whether the next terms, of which `left` exist, can be copied without a look at the edges.
+  [[nodiscard]] __device__ __forceinline__ bool is_plain(int left) const {
+    return aligned_ && lines_ == Lines && left >= depth;
+  }
+
+  /// Starts to copy one of `Parts` parts of the next terms, if they are `plain`. Copies that all start at once hold
+  /// up their warps, so the caller spreads them among its products.
+  template <int Parts>
+  __device__ __forceinline__ void fetch_part(T* stage, int part, bool plain) const {
 #pragma unroll
-    for (int k = 0; k < Lines * 8 / tile_threads; ++k) {
-      const bool inside = outer + k * step < (deep_ ? lines_ : terms) && count > 0;
-      copy_piece(stage + (outer + k * step) * pitch_ + inner, inside ? from + k * step * leading_ : source_,
-                 inside ? count : 0);
+    for (int k = part * pieces / Parts; k < (part + 1) * pieces / Parts; ++k) {
+      asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(
+                       address_of(target(stage, k))),
+                   "l"(source(k)), "r"(static_cast<int>(plain)));
     }
   }
+
+  /// Starts to copy all of the next terms, of which `left` exist.
+  __device__ __forceinline__ void fetch(T* stage, int left) const {
+    const int terms = least(left, depth);
+    const int count = greatest(least((deep_ ? terms : lines_) - inner(), piece), 0);
+#pragma unroll 2
+    for (int k = 0; k < pieces; ++k)
+      copy_piece(target(stage, k), source(k), outer() + k * step() < (deep_ ? lines_ : terms) ? count : 0);
+  }
+
+  __device__ __forceinline__ void advance() { from_ += Size{depth} * (deep_ ? 1 : leading_); }
 
   /// The fragment of 16 lines from `line` on, and the terms from `term` on.
   [[nodiscard]] __device__ __forceinline__ auto fragment(const T* stage, int line, int term) const {
@@ -76,14 +82,39 @@ class Stage {
 
  private:
   static constexpr int piece = 16 / sizeof(T);
+  static constexpr int along = depth / piece;
+  static constexpr int across = Lines / piece;
+  static constexpr int pieces = Lines * along / tile_threads;  ///< for each thread
+
+  /// Where this thread's first piece lies: along the lines of memory, and across them.
+  [[nodiscard]] __device__ __forceinline__ int inner() const {
+    return static_cast<int>(deep_ ? threadIdx.x % along : threadIdx.x % across) * piece;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ int outer() const {
+    return static_cast<int>(deep_ ? threadIdx.x / along : threadIdx.x / across);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ int step() const { return deep_ ? tile_threads / along : tile_threads / across; }
+
+  [[nodiscard]] __device__ __forceinline__ const T* source(int k) const {
+    return from_ + Size{k * step()} * leading_;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ T* target(T* stage, int k) const {
+    return stage + (outer() + k * step()) * pitch_ + inner();
+  }
 
   [[nodiscard]] __device__ __forceinline__ static std::uint32_t address_of(const T* shared) {
     return static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
   }
 
+  /// Copies `count` elements, and zeroes the rest of the piece.
   __device__ __forceinline__ void copy_piece(T* to, const T* from, int count) const {
     constexpr int bytes = sizeof(T);
-    if (aligned_) {
+    if (count == 0) {
+      *reinterpret_cast<uint4*>(to) = {};
+    } else if (aligned_) {
       asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address_of(to)), "l"(from),
                    "r"(count * bytes));
     } else if constexpr (Real<T>) {
@@ -102,12 +133,12 @@ class Stage {
     }
   }
 
-  const T* source_;
-  Size leading_;
+  int leading_;
   int lines_;
   bool deep_;  ///< the terms of a line are neighbours in memory
   bool aligned_;
   int pitch_;
+  const T* from_;  ///< this thread's first piece of the next terms
 };
 
 }  // namespace checkmat::detail

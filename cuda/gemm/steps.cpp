@@ -5,7 +5,7 @@
 #include <string>
 
 #include "device_call.hpp"
-#include "gemm/cublas.hpp"
+#include "gemm/lanes.hpp"
 #include "gemm/kernels.hpp"
 #include "gemm/plan.hpp"
 
@@ -17,15 +17,10 @@ class CudaGemmSteps {
  public:
   using Runtime = CudaRuntime;
 
-  explicit CudaGemmSteps(CudaRuntime& runtime) : runtime_{runtime}, cublas_{Cublas::of(runtime)} {
+  explicit CudaGemmSteps(CudaRuntime& runtime) : runtime_{runtime}, lanes_{Lanes::of(runtime)} {
     const CurrentDevice current{runtime.device()};
     check(cudaDeviceGetAttribute(&generation_, cudaDevAttrComputeCapabilityMajor, runtime.device()),
           "to read the GPU's properties");
-    void* mailbox = nullptr;
-    check(cudaMallocHost(&mailbox, sizeof(GemmVerdict)), "to pin host memory");
-    mailbox_.reset(mailbox);
-    tallies_ = {std::shared_ptr<std::pmr::memory_resource>{std::shared_ptr<void>{}, runtime.memory()},
-                2 * max_tally_bytes * runtime.multiprocessors()};
   }
 
   void prepare(const Problem& problem) {
@@ -45,7 +40,8 @@ class CudaGemmSteps {
     return {.workers = runtime_.multiprocessors(),
             .has_tiles = has_tiles,
             .twice_up_to = has_tiles ? 0x1p28 : 0x1p24,
-            .narrowest = has_tiles ? 256 : 64};
+            .narrowest = has_tiles ? 256 : 64,
+.spare_bytes = has_tiles ? 0 : 0x1p25};
   }
 
   [[nodiscard]] bool capturing() const {
@@ -55,45 +51,63 @@ class CudaGemmSteps {
     return status != cudaStreamCaptureStatusNone;
   }
 
-  [[nodiscard]] GemmVerdict* mailbox() const { return static_cast<GemmVerdict*>(mailbox_.get()); }
+  [[nodiscard]] GemmVerdict* mailbox() const { return lanes_.mailbox(); }
   [[nodiscard]] static bool can_copy(const Fold& fold) { return folds_vectors(fold); }
 
   void multiply(const Problem& problem, Lane lane) const {
     const CurrentDevice current{runtime_.device()};
-    cublas_.multiply(problem, lane);
+    lanes_.multiply(problem, lane);
+  }
+
+  void predict(const Problem& problem, Lane lane) const {
+    const CurrentDevice current{runtime_.device()};
+    const bool small = problem.m * problem.k * problem.batches <= Size{1} << 23 && problem.k <= 4096 && problem.n <= 32;
+    const bool real = problem.precision == Precision::f64 || problem.precision == Precision::f32;
+    if (small && real && kernel().has_tiles() && !std::getenv("NONARROW")) {
+      launch_narrow_product(problem, chain(lane));
+    } else {
+      lanes_.multiply(problem, lane);
+    }
   }
 
   void fold(const Fold& fold, Lane lane) const {
     const CurrentDevice current{runtime_.device()};
-    launch_fold(fold, cublas_.stream(lane));
+    launch_fold(fold, chain(lane));
   }
 
   void run(const Job auto& job, Lane lane) const {
     const CurrentDevice current{runtime_.device()};
-    launch_job(job, runtime_.multiprocessors(), cublas_.stream(lane));
+    launch_job(job, runtime_.multiprocessors(), lanes_.stream(lane));
   }
 
-  void settle(const Settle& settle) {
+  void compare(const CompareSums& sums) const {
+    const CurrentDevice current{runtime_.device()};
+    launch_comparison(sums, chain(Lane::main));
+  }
+
+  void synchronize() const { runtime_.synchronize(); }
+
+  void settle(const Settle& settle) const {
     const CurrentDevice current{runtime_.device()};
     const Problem& p = settle.problem;
     const Size useful = greatest(greatest(settle.queue.count, settle.slots), p.m * p.n * p.batches / 512);
-    kernel().launch(settle, static_cast<int>(least<Size>(useful, runtime_.multiprocessors())), tallies_.data(),
+    kernel().launch(settle, static_cast<int>(least<Size>(useful, runtime_.multiprocessors())), lanes_.tallies(),
                     runtime_.stream());
   }
 
   void wait(Lane waiter, Lane other) const {
     const CurrentDevice current{runtime_.device()};
-    cublas_.wait(waiter, other);
+    lanes_.wait(waiter, other);
   }
 
  private:
   [[nodiscard]] const SettleKernel& kernel() const { return *kernels_.at(precision_); }
 
+  [[nodiscard]] Chain chain(Lane lane) const { return {lanes_.stream(lane), kernel().compiled_for() >= 90 && !std::getenv("NOPDL")}; }
+
   CudaRuntime& runtime_;
-  const Cublas& cublas_;
+  Lanes& lanes_;
   int generation_ = 0;
-  std::unique_ptr<void, decltype(&cudaFreeHost)> mailbox_{nullptr, cudaFreeHost};
-  Buffer<std::byte, Device> tallies_;
   std::array<std::optional<SettleKernel>, 5> kernels_;
   std::size_t precision_ = 0;  ///< of the latest prepare()
 };

@@ -4,154 +4,167 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "gemm/judge.hpp"
 #include "gemm/stage.cuh"
+#include "gemm/thresholds.hpp"
 #include "gemm/warp_sums.cuh"
 
 namespace checkmat::detail {
 
-/// The TileWorker of a GPU block: eight warps of 32 × 32 elements each, fed through a ring of stages.
-template <Precision P>
-class BlockTiles {
- public:
-  using Input = InputOf<P>;
-  static constexpr bool samples = P == Precision::f64;
+/// The block's dynamic shared memory: first the stages of a tile, and then its Dots.
+__device__ __forceinline__ std::byte* tile_memory() {
+  extern __shared__ uint4 memory[];
+  return reinterpret_cast<std::byte*>(memory);
+}
 
-  /// `shared` has room for `stages` stages, 2 or 4.
-  __device__ __forceinline__ BlockTiles(std::byte* shared, int stages) : shared_{shared}, stages_{stages} {}
+/// `Count` stages, each with `Bytes` of every line.
+template <int Bytes, int Count>
+struct Ring {
+  static constexpr int depth_bytes = Bytes;
+  static constexpr int stages = Count;
+  static constexpr int line_bytes = Bytes + 32;  ///< padded against bank conflicts
+  static constexpr int stage_bytes = (tile_rows + tile_cols) * line_bytes;
+  static constexpr int bytes = Count * stage_bytes;
+};
+
+using LargeRing = Ring<256, 3>;
+using SmallRing = Ring<128, 2>;
+
+/// The Dots of a tile, with their bounds in 16 bits each.
+template <Real S>
+struct TileDots {
+  S sum[tile_cols][tile_rows + 4];
+  std::uint32_t bounds[tile_cols][tile_rows + 4];
+
+  [[nodiscard]] __device__ __forceinline__ static TileDots& get() {
+    return *reinterpret_cast<TileDots*>(tile_memory());
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Dot<S> at(int row, int col) const {
+    return {sum[col][row], unpack_bound<S>(bounds[col][row] >> 16), unpack_bound<S>(bounds[col][row] & 0xFFFFU)};
+  }
+};
+
+/// Where a warp's 32 × 32 elements lie in the tile. The warps of the first 64 rows, and those of the first 32
+/// columns, are on four different schedulers.
+struct WarpCorner {
+  int row = static_cast<int>((threadIdx.x / warp_size + threadIdx.x / 128 * 2) % 4 * 32);
+  int col = static_cast<int>(threadIdx.x / 128 * 32);
+};
+
+/// A and Bᵀ, from the corner of a tile on.
+struct TileOperands {
+  Strided a;
+  Strided b;
+  int rows;
+  int cols;
+};
+
+/// One pass over the first `terms` terms of a tile.
+template <class R, bool Magnitudes, Precision P>
+  requires std::same_as<R, LargeRing> || std::same_as<R, SmallRing>
+__device__ __forceinline__ void sweep(const TileOperands& tile, int terms, WarpSums<P>& sums) {
+  using T = InputOf<P>;
+  constexpr int depth = R::depth_bytes / sizeof(T);
+  constexpr int steps = depth / (Real<T> ? 8 : 16);
+  constexpr int ahead = R::stages - 1;
+  Stage<T, tile_rows, R::depth_bytes> a{tile.a, tile.rows};
+  Stage<T, tile_cols, R::depth_bytes> b{tile.b, tile.cols};
+  const auto stage = [](int slot, int line) {
+    return reinterpret_cast<T*>(tile_memory() + slot * R::stage_bytes + line * R::line_bytes);
+  };
+  const WarpCorner corner;
+  const bool active = corner.row < tile.rows && corner.col < tile.cols;
+
+  int slot = 1;
+#pragma unroll 1
+  for (int done = -ahead * depth; done < terms; done += depth) {
+    asm volatile("cp.async.wait_group %0;" ::"n"(ahead - 1) : "memory");
+    __syncthreads();
+    const int left = terms - done - ahead * depth;
+    const int next = slot == 0 ? ahead : slot - 1;
+    const bool multiplies = done >= 0 && active;
+    const bool plain = multiplies && a.is_plain(left) && b.is_plain(left);
+    if (!plain && left > 0) {
+      a.fetch(stage(next, 0), left);
+      b.fetch(stage(next, tile_rows), left);
+    }
+    if (multiplies) {
+#pragma unroll
+      for (int step = 0; step < steps; ++step) {
+        using Operand = decltype(a.fragment(nullptr, 0, 0));
+        const int term = step * depth / steps;
+        const T* lines = stage(slot, 0);
+        const Operand x[2]{a.fragment(lines, corner.row, term), a.fragment(lines, corner.row + 16, term)};
+        lines = stage(slot, tile_rows);
+        const Operand y[2]{b.fragment(lines, corner.col, term), b.fragment(lines, corner.col + 16, term)};
+        a.template fetch_part<steps>(stage(next, 0), step, plain);
+        b.template fetch_part<steps>(stage(next, tile_rows), step, plain);
+        sums.template add<Magnitudes>(x, y);
+      }
+      if constexpr (!Magnitudes) sums.end_chunk();
+    }
+    asm volatile("cp.async.commit_group;");
+    a.advance();
+    b.advance();
+    slot = slot == ahead ? 0 : slot + 1;
+  }
+}
+
+/// Computes a tile into TileDots. It is a function of its own because its loop needs nearly every register.
+template <class R, Precision P>
+  requires std::same_as<R, LargeRing> || std::same_as<R, SmallRing>
+__device__ __noinline__ void compute_tile(TileOperands tile, int terms, bool thorough) {
+  WarpSums<P> sums;
+  if constexpr (WarpSums<P>::two_passes) {
+    constexpr int chunk = R::depth_bytes / sizeof(InputOf<P>);
+    sweep<R, true>(tile, thorough ? terms : least(terms, (terms / 32 / chunk + 1) * chunk), sums);
+    sums.end_magnitudes();
+  }
+  sweep<R, false>(tile, terms, sums);
+
+  __syncthreads();
+  const WarpCorner corner;
+  if (corner.row < tile.rows && corner.col < tile.cols) {
+    auto& dots = TileDots<Scalar<InputOf<P>>>::get();
+    const int lane = static_cast<int>(threadIdx.x) % warp_size;
+#pragma unroll
+    for (int e = 0; e < 32; ++e) {
+      const int row = corner.row + lane / 4 + sums.row(e);
+      const int col = corner.col + lane % 4 * 2 + sums.col(e);
+      dots.sum[col][row] = sums.sum(e);
+      dots.bounds[col][row] = sums.bounds(e);
+    }
+  }
+  __syncthreads();
+}
+
+/// The TileWorker of a GPU block. Before compute capability 8.0 it computes nothing, and Settle goes by elements.
+template <Precision P>
+struct BlockTiles {
+  using Input = InputOf<P>;
+  static constexpr bool samples = WarpSums<P>::two_passes;
+  static constexpr int threads = tile_threads;
+
+  bool large = false;  ///< the shared memory holds a LargeRing
 
   [[nodiscard]] __device__ __forceinline__ static Size rank() { return blockIdx.x; }
   [[nodiscard]] __device__ __forceinline__ static Size count() { return gridDim.x; }
+  [[nodiscard]] __device__ __forceinline__ static int thread() { return static_cast<int>(threadIdx.x); }
 
-  __device__ __forceinline__ void compute(const Problem& p, Place corner, Size begin, Size end, bool thorough) {
-    // The warps of the first 64 rows, and those of the first 32 columns, lie on four different schedulers.
-    const int warp = static_cast<int>(threadIdx.x) / warp_size;
-    const int top = (warp + warp / 4 * 2) % 4 * 32;
-    const int left = warp / 4 * 32;
-    const int lane = static_cast<int>(threadIdx.x) % warp_size;
-    first_ = {corner.row + top + lane / 4, corner.col + left + lane % 4 * 2, corner.batch};
-    rows_ = static_cast<int>(least<Size>(p.m - first_.row, 32));
-    cols_ = static_cast<int>(least<Size>(p.n - first_.col, 32));
-    active_ = corner.row + top < p.m && corner.col + left < p.n;
-    sums_ = {};
-
-    const Rows a{p.a.from({corner.row, 0, corner.batch}), p.m - corner.row};
-    const Cols b{p.b.from({0, corner.col, corner.batch}).transposed(), p.n - corner.col};
-    const int chunks = static_cast<int>(divide_up(end - begin, depth));
-    __syncthreads();
-#pragma unroll 1
-    for (int chunk = 1 - stages_; chunk < chunks; ++chunk) {
-      if (chunk >= 0) await_stage();
-      if (const int ahead = chunk + stages_ - 1; ahead < chunks) {
-        const Size first = begin + Size{ahead} * depth;
-        a.fetch(stage(ahead, 0), first, end - first);
-        b.fetch(stage(ahead, tile_rows), first, end - first);
-      }
-      asm volatile("cp.async.commit_group;");
-      if (chunk < 0 || !active_) continue;
-#pragma unroll
-      for (int term = 0; term < depth; term += Real<Input> ? 8 : 16) {
-        const Input* rows = stage(chunk, 0);
-        const Input* cols = stage(chunk, tile_rows);
-        const decltype(a.fragment(rows, 0, 0)) x[2]{a.fragment(rows, top, term), a.fragment(rows, top + 16, term)};
-        const decltype(a.fragment(rows, 0, 0)) y[2]{b.fragment(cols, left, term), b.fragment(cols, left + 16, term)};
-        sums_.add(x, y, thorough || chunk % 16 == 0);
-      }
-      sums_.end_chunk();
-    }
+  __device__ __forceinline__ void compute([[maybe_unused]] const Problem& tile,
+                                          [[maybe_unused]] bool thorough) const {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+    const TileOperands operands{tile.a, tile.b.transposed(), static_cast<int>(tile.m), static_cast<int>(tile.n)};
+#if __CUDA_ARCH__ >= 900
+    if (large) return compute_tile<LargeRing, P>(operands, static_cast<int>(tile.k), thorough);
+#endif
+    compute_tile<SmallRing, P>(operands, static_cast<int>(tile.k), thorough);
+#endif
   }
 
-  __device__ __forceinline__ void for_each(std::invocable<Place, Dot<Scalar<Input>>> auto&& body) const {
-#pragma unroll
-    for (int e = 0; e < 32; ++e) {
-      if (exists(e)) body(place(e), sums_.dot(e));
-    }
+  [[nodiscard]] __device__ __forceinline__ static Dot<Scalar<Input>> dot(int row, int col) {
+    return TileDots<Scalar<Input>>::get().at(row, col);
   }
-
-  __device__ __forceinline__ bool screen(const Judge<Input>& judge) {
-    refused_ = 0;
-    std::uint32_t finite = 0;
-    if (exists(0)) {
-      // Loads go out 16 at a time. An element beyond the edge stands in for the first, to keep them free of
-      // branches.
-#pragma unroll
-      for (int from = 0; from < 32; from += 16) {
-        typename Judge<Input>::Seen seen[16];
-#pragma unroll
-        for (int e = 0; e < 16; ++e) seen[e] = judge.look(exists(from + e) ? place(from + e) : first_);
-#pragma unroll
-        for (int e = from; e < from + 16; ++e) {
-          const bool accepted = judge.accepts(seen[e - from], sums_.dot(e));
-          refused_ |= (exists(e) && !accepted ? 1U : 0U) << e;
-          if constexpr (samples) finite |= (is_finite(sums_.dot(e).sum) ? 1U : 0U) << e;
-        }
-      }
-    }
-    return samples && __syncthreads_or(static_cast<int>((refused_ & finite) != 0)) != 0;
-  }
-
-  __device__ __forceinline__ void for_each_refused(std::invocable<Place, Dot<Scalar<Input>>> auto&& body) const {
-    if (refused_ == 0) return;
-    Dot<Scalar<Input>> dots[32];  // in local memory, so that the loop need not be unrolled
-#pragma unroll
-    for (int e = 0; e < 32; ++e) dots[e] = sums_.dot(e);
-#pragma unroll 1
-    for (int e = 0; e < 32; ++e) {
-      if ((refused_ >> e & 1U) != 0) body(place(e), dots[e]);
-    }
-  }
-
- private:
-  using Rows = Stage<Input, tile_rows>;
-  using Cols = Stage<Input, tile_cols>;
-  using Sums = WarpSums<P>;
-  static constexpr int depth = Rows::depth;
-
-  [[nodiscard]] __device__ __forceinline__ Input* stage(int chunk, int line) const {
-    const int offset = (chunk & (stages_ - 1)) * stage_bytes + line * staged_line_bytes;
-    return reinterpret_cast<Input*>(shared_ + offset);
-  }
-
-  /// Waits for the oldest stage, and for all warps to be done with the one before it.
-  __device__ __forceinline__ void await_stage() const {
-    if (stages_ == 4) {
-      asm volatile("cp.async.wait_group 2;" ::: "memory");
-    } else {
-      asm volatile("cp.async.wait_group 0;" ::: "memory");
-    }
-    __syncthreads();
-  }
-
-  [[nodiscard]] __device__ __forceinline__ bool exists(int e) const {
-    return Sums::row(e) < rows_ && Sums::col(e) < cols_;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ Place place(int e) const {
-    return {first_.row + Sums::row(e), first_.col + Sums::col(e), first_.batch};
-  }
-
-  std::byte* shared_;
-  int stages_;
-  Sums sums_;
-  Place first_;   ///< of this thread's elements
-  int rows_ = 0;  ///< from there to the edge of the matrix
-  int cols_ = 0;
-  bool active_ = false;
-  std::uint32_t refused_ = 0;
-};
-
-/// Stands in where there are no such tensor cores, and Settle goes by elements.
-template <Element T>
-struct NoTiles {
-  using Input = T;
-  static constexpr bool samples = false;
-
-  [[nodiscard]] __device__ static Size rank() { return 0; }
-  [[nodiscard]] __device__ static Size count() { return 1; }
-  __device__ static void compute(const Problem&, Place, Size, Size, bool) {}
-  __device__ static void for_each(std::invocable<Place, Dot<Scalar<T>>> auto&&) {}
-  __device__ static bool screen(const Judge<T>&) { return false; }
-  __device__ static void for_each_refused(std::invocable<Place, Dot<Scalar<T>>> auto&&) {}
 };
 
 }  // namespace checkmat::detail

@@ -6,7 +6,6 @@
 
 #include "gemm/code.hpp"
 #include "gemm/mma.cuh"
-#include "gemm/thresholds.hpp"
 
 namespace checkmat::detail {
 
@@ -15,51 +14,83 @@ using InputOf = std::conditional_t<
     P == Precision::f64, double,
     std::conditional_t<P == Precision::f16, Half, std::conditional_t<P == Precision::bf16, BFloat16, float>>>;
 
-/// A warp's Dots of 32 × 32 elements, as eight results of 16 × 8. FP32 is summed in FP64. The narrower precisions
+/// A bound in 16 bits, rounded up.
+template <Real S>
+__device__ __forceinline__ std::uint32_t pack_bound(S bound) {
+  return (size_word(bound) + 0x7FFFU) >> 15 & 0xFFFFU;
+}
+
+template <Real S>
+__device__ __forceinline__ S unpack_bound(std::uint32_t bits) {
+  return from_bits<S>(Bits<S>{bits} << (8 * sizeof(S) - 17));
+}
+
+/// A warp's sums for 32 × 32 elements, as eight results of 16 × 8. FP32 is summed in FP64. The narrower precisions
 /// are summed on their own tensor cores, but only for one chunk, and the chunks are added with proper rounding.
 template <Precision P>
 class WarpSums {
  public:
   using T = InputOf<P>;
-  static constexpr bool wide = P == Precision::f64 || P == Precision::f32;
 
-  /// Result r has the rows of a[r / 4], and the columns of half r % 2 of b[r / 2 % 2]. Only FP64 heeds `measure`,
-  /// since there Σ|a||b| costs as much as the sum.
-  template <Word R>
-  __device__ __forceinline__ void add(const Fragment<R> (&a)[2], const Fragment<R> (&b)[2], bool measure) {
-    const auto each = [&](auto&& operand, auto&& step) {
+  /// Whether Σ|a||b| takes a pass of its own, in the same registers, which may then cover only a sample. In FP32
+  /// it costs little beside the sum, and the tolerances of FP32 and TF32 need all of it.
+  static constexpr bool two_passes = !std::same_as<T, float>;
+
+  /// Result r has the rows of a[r / 4], and the columns of half r % 2 of b[r / 2 % 2].
+  template <bool Magnitudes, Word R>
+  __device__ __forceinline__ void add(const Fragment<R> (&a)[2], const Fragment<R> (&b)[2]) {
+    const auto each = [&](auto& results, auto&& operand) {
       const decltype(a[0].map(operand)) x[2]{a[0].map(operand), a[1].map(operand)};
       const decltype(b[0].map(operand)) y[2]{b[0].map(operand), b[1].map(operand)};
 #pragma unroll
-      for (int r = 0; r < 8; ++r) step(r, x[r / 4], y[r / 2 % 2]);
+      for (int r = 0; r < 8; ++r) mma<T>(results[r], x[r / 4], y[r / 2 % 2], r % 2);
     };
-    if constexpr (wide) {
-      each([](R v) { return static_cast<double>(v); }, [&](int r, auto& x, auto& y) { mma(sum_[r], x, y, r % 2); });
+    if constexpr (Magnitudes) {
+      each(sum_, [](R v) { return magnitude(v); });
+    } else if constexpr (wide) {
+      each(sum_, [](R v) { return static_cast<double>(v); });
     } else {
-      each([](R v) { return word(v); }, [&](int r, auto& x, auto& y) { mma<T>(chunk_[r], x, y, r % 2); });
+      each(chunk_, [](R v) { return word(v); });
     }
-    if constexpr (P == Precision::f64) {
-      if (measure) each([](R v) { return fabs(v); }, [&](int r, auto& x, auto& y) { mma(size_[r], x, y, r % 2); });
-    } else {
-      each([](R v) { return magnitude(v); }, [&](int r, auto& x, auto& y) { mma<T>(size_[r], x, y, r % 2); });
-    }
+    if constexpr (!two_passes) each(size_, [](R v) { return magnitude(v); });
   }
 
   __device__ __forceinline__ void end_chunk() {
 #pragma unroll
-    for (int e = 0; e < 32; ++e) {
-      auto& sum = sum_[e / 4][e % 4];
-      if constexpr (!wide) {
-        sum += chunk_[e / 4][e % 4];
-        chunk_[e / 4][e % 4] = 0;
-      }
-      reach_[e] = fmaxf(reach_[e], fabsf(leading_word(sum)));
+    for (int e = 0; e < 32 && !wide; ++e) {
+      sum_[e / 4][e % 4] += chunk_[e / 4][e % 4];
+      chunk_[e / 4][e % 4] = 0;
+    }
+#pragma unroll
+    for (int pair = 0; pair < 16; ++pair) {
+      const std::uint32_t tops = __byte_perm(to_bits(leading_word(sum_[pair / 2][pair % 2 * 2])),
+                                             to_bits(leading_word(sum_[pair / 2][pair % 2 * 2 + 1])), 0x7632);
+      asm("max.bf16x2 %0, %0, %1;" : "+r"(reach_[pair]) : "r"(tops & 0x7FFF7FFFU));
     }
   }
 
-  [[nodiscard]] __device__ __forceinline__ Dot<Scalar<T>> dot(int e) const {
-    const auto reach = wide ? static_cast<Scalar<T>>(from_high_word(to_bits(reach_[e]))) : reach_[e];
-    return {sum_[e / 4][e % 4], size_[e / 4][e % 4], reach};
+  /// Puts Σ|a||b| aside.
+  __device__ __forceinline__ void end_magnitudes() {
+#pragma unroll
+    for (int pair = 0; pair < 16; ++pair) {
+      auto* const two = &sum_[pair / 2][pair % 2 * 2];
+      packed_size_[pair] = pack_bound(two[0]) | pack_bound(two[1]) << 16;
+      two[0] = 0;
+      two[1] = 0;
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Scalar<T> sum(int e) const {
+    return static_cast<Scalar<T>>(sum_[e / 4][e % 4]);
+  }
+
+  /// Dot::size and, below it, Dot::reach, each as pack_bound() gives it.
+  [[nodiscard]] __device__ __forceinline__ std::uint32_t bounds(int e) const {
+    const auto half = [&](const std::uint32_t(&pairs)[16]) { return pairs[e / 2] >> (e % 2 * 16) & 0xFFFFU; };
+    const std::uint32_t size = two_passes ? half(packed_size_) : pack_bound(size_[e / 4][e % 4]);
+    if constexpr (P == Precision::f32)
+      return size << 16 | pack_bound(static_cast<float>(unpack_bound<double>(2 * half(reach_))));
+    return size << 16 | 2 * half(reach_);
   }
 
   /// Where element e of lane 0 lies.
@@ -67,22 +98,27 @@ class WarpSums {
   [[nodiscard]] __device__ __forceinline__ static constexpr int col(int e) { return e / 4 % 4 * 8 + e % 2; }
 
  private:
+  static constexpr bool wide = P == Precision::f64 || P == Precision::f32;
+
   __device__ __forceinline__ static std::uint32_t word(float value) { return to_tf32(value); }
   __device__ __forceinline__ static std::uint32_t word(std::uint32_t pair) { return pair; }
 
   template <Word R>
-  __device__ __forceinline__ static std::uint32_t magnitude(R value) {
-    if constexpr (P == Precision::f32) {
-      return (to_bits(value) & 0x7FFFFFFFU) + 0x1FFFU;  // rounded up to TF32
+  __device__ __forceinline__ static auto magnitude(R value) {
+    if constexpr (P == Precision::f64) {
+      return fabs(value);
+    } else if constexpr (P == Precision::f32) {
+      return size_word(value) + 0x1FFFU;  // rounded up to TF32
     } else {
       return normal_magnitude<T>(word(value));
     }
   }
 
   std::conditional_t<wide, double, float> sum_[8][4]{};
-  float chunk_[wide ? 1 : 8][4]{};
-  Scalar<T> size_[8][4]{};
-  float reach_[32]{};
+  float chunk_[8][4]{};
+  float size_[8][4]{};
+  std::uint32_t packed_size_[16]{};
+  std::uint32_t reach_[16]{};  ///< the first 16 bits of two partial sums in each
 };
 
 }  // namespace checkmat::detail

@@ -97,6 +97,10 @@ class CpuTeam {
     return seen;
   }
 
+   [[nodiscard]] static std::uint64_t peek(std::uint64_t* address) {
+    return std::atomic_ref{*address}.load(std::memory_order_relaxed);
+  }
+
  private:
   /// Terms are summed in blocks of this many, which keeps the rounding of a long sum small.
   static constexpr Size block = 1024;

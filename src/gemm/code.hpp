@@ -15,6 +15,9 @@ namespace checkmat::detail {
 inline constexpr int tile_rows = 128;
 inline constexpr int tile_cols = 64;
 
+/// Where a tile is split along the inner dimension, each part is a multiple of this deep.
+inline constexpr Size shortest_split = 256;
+
 /// Columns are cut into panels, and a panel's columns are dealt in turn to its groups. Their number is a prime
 /// above 16, so that the elements of a burst fall into different checksums and cannot cancel.
 struct Panels {

@@ -6,8 +6,13 @@
 
 #include "gemm/code.hpp"
 #include "gemm/copy.hpp"
+#include "gemm/sums.hpp"
 
 namespace checkmat::detail {
+
+/// Brings numbers whose squares underflow into range, and its inverse those whose squares overflow.
+template <Real S>
+inline constexpr S far_scale = static_cast<S>(sizeof(S) == 8 ? 0x1p600 : 0x1p90);
 
 /// Folds each row of a matrix X into one sum Σ wⱼxⱼ for each group, in one pass over X.
 ///
@@ -29,6 +34,8 @@ struct Fold {
   Digest* digest = nullptr;                  ///< of that copy
   std::uint32_t overflow_word = 0xFFFFFFFFU;  ///< an element of this size_word() spoils its checksum
 
+  Prime prime{};  ///< a small job that the same launch does
+
   [[nodiscard]] CHECKMAT_SHARED bool repeats() const { return !measures && matrix != Levels::result; }
 
   template <Real T>
@@ -39,7 +46,7 @@ struct Fold {
   /// Stores one checksum, whose number within its row is `place.col`. That of the result has β times that of the
   /// old C taken away.
   template <Element T>
-  CHECKMAT_SHARED void finish(Place place, Scalar<T> sum, Scalar<T> squares) const {
+  CHECKMAT_SHARED void finish(Place place, Scalar<T> sum, Scalar<T> norm) const {
     using S = Scalar<T>;
     if (matrix == Levels::b) {
       const T high{sum};
@@ -48,9 +55,6 @@ struct Fold {
         *sums.at<T>({place.row, place.col + panels.sums(), place.batch}) = T{sum - static_cast<S>(high)};
       return;
     }
-    constexpr S smallest = std::numeric_limits<S>::min() / unit_roundoff<S>;
-    const bool out_of_range = squares > std::numeric_limits<S>::max() || (squares < smallest && sum != 0);
-    S norm = out_of_range ? scaled_norm<T>(place, squares > 1) : std::sqrt(squares);
     if (matrix == Levels::result && beta != 0) {
       sum -= static_cast<S>(beta) * *sums.at<S>(place);
       norm += std::fabs(static_cast<S>(beta)) * static_cast<S>(*norms.at<Norm<T>>(place));
@@ -59,23 +63,12 @@ struct Fold {
     *norms.at<Norm<T>>(place) = Norm<T>{norm};
   }
 
- private:
-  /// The norm whose plain squares overflowed, or underflowed.
-  template <Element T>
-  [[nodiscard]] CHECKMAT_SHARED Scalar<T> scaled_norm(Place place, bool huge) const {
-    using S = Scalar<T>;
-    constexpr auto up = static_cast<S>(sizeof(S) == 8 ? 0x1p600 : 0x1p90);
-    const S scale = huge ? 1 / up : up;
-    const Weights<S> w = weights<S>(place.batch);
-    const Size panel = place.col / Panels::groups;
-    S squares = 0;
-    CHECKMAT_NO_UNROLL
-    for (Size j = panels.begin(panel) + place.col % Panels::groups; j < panels.end(panel); j += Panels::groups) {
-      const S term = (measures ? Weights<S>::plain(j) : w.lifted(j, w.lift(j))) *
-                     static_cast<S>(*x.at<T>({place.row, j, place.batch})) * scale;
-      squares += term * term;
-    }
-    return std::sqrt(squares) * (huge ? up : 1 / up);
+  /// What the terms of a checksum must be multiplied by for their squares to stay in range, given their plain sums.
+  template <Real S>
+  [[nodiscard]] CHECKMAT_SHARED S scale_for(S sum, S squares) const {
+    if (matrix == Levels::b || !is_finite(sum)) return 1;
+    if (!is_finite(squares)) return 1 / far_scale<S>;
+    return squares < std::numeric_limits<S>::min() / unit_roundoff<S> && sum != 0 ? far_scale<S> : 1;
   }
 };
 

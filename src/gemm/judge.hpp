@@ -27,6 +27,23 @@ struct Judge {
             problem.beta == 0 ? 0 : static_cast<Scalar<T>>(*problem.old.at<T>(place))};
   }
 
+  /// The same for several elements, `cols` to the right of `place`, with all their loads in flight together.
+  template <int Count>
+  CHECKMAT_SHARED void look(Place place, const int (&cols)[Count], Seen (&seen)[Count]) const {
+    const auto gather = [&]<Element U>(const U* first, Size step, Scalar<T> Seen::* member) {
+      U loaded[Count];
+      for (int k = 0; k < Count; ++k) loaded[k] = first[cols[k] * step];
+      for (int k = 0; k < Count; ++k) seen[k].*member = static_cast<Scalar<T>>(loaded[k]);
+    };
+    for (Seen& one : seen) one.old = 0;
+    if (problem.beta != 0) gather(problem.old.at<T>(place), problem.old.col_step(), &Seen::old);
+    if (Real<T> || problem.result.storage == Storage::f32) {
+      gather(problem.result.at<Scalar<T>>(place), problem.result.col_step(), &Seen::value);
+    } else {
+      gather(problem.result.at<T>(place), problem.result.col_step(), &Seen::value);
+    }
+  }
+
   [[nodiscard]] CHECKMAT_SHARED bool accepts(const Seen& seen, const Dot<Scalar<T>>& dot) const {
     using S = Scalar<T>;
     return thresholds.surely_agrees(seen.value, dot, static_cast<S>(problem.alpha),
@@ -42,7 +59,7 @@ struct Judge {
       ++tally.unknown;
       return false;
     }
-    if (compare(seen, dot, true).agrees() && is_periodic(place)) return false;
+    if (!on_tensor_cores() && compare(seen, dot, true).agrees() && is_periodic(place)) return false;
 
     tally.merge({.wrong = 1,
                  .first = problem.numbering.number(place),
@@ -51,17 +68,17 @@ struct Judge {
     if (repair) {
       const double value = struck_repair(strikes, problem, place, comparison.exact);
       problem.result.set(place, value);
-      if (problem.rounded) problem.rounded.set(place, value);
+      if (problem.rounds_early()) problem.rounded.set(place, value);
     }
     return true;
   }
 
-  /// One thread's own recomputation of terms `begin` to `end`, in twice the precision of the sums.
-  [[nodiscard]] CHECKMAT_SHARED Dot<Scalar<T>> dot(Place place, Size begin, Size end) const {
+  /// One thread's own recomputation, in twice the precision of the sums.
+  [[nodiscard]] CHECKMAT_SHARED Dot<Scalar<T>> dot(Place place) const {
     CompensatedSum sum;
     double size = 0;
     double reach = 0;
-    for (Size l = begin; l < end; ++l) {
+    for (Size l = 0; l < problem.k; ++l) {
       const double a = a_at(place, l);
       const double b = b_at(place, l);
       if constexpr (std::same_as<T, double>) {
@@ -76,6 +93,10 @@ struct Judge {
   }
 
  private:
+  [[nodiscard]] CHECKMAT_SHARED bool on_tensor_cores() const {
+    return !Real<T> || problem.precision == Precision::tf32;
+  }
+
   [[nodiscard]] CHECKMAT_SHARED Comparison compare(const Seen& seen, const Dot<Scalar<T>>& dot,
                                                    bool worst_case) const {
     return thresholds.compare(seen.value, dot, problem.alpha, problem.beta * seen.old, worst_case);
@@ -91,7 +112,7 @@ struct Judge {
 
   /// Tensor cores round a subnormal operand as coarsely as the smallest normal one.
   [[nodiscard]] CHECKMAT_SHARED double magnitude(double operand) const {
-    if (problem.precision == Precision::f64 || problem.precision == Precision::f32) return std::fabs(operand);
+    if (!on_tensor_cores()) return std::fabs(operand);
     return greatest(std::fabs(operand), std::same_as<T, Half> ? 0x1p-14 : 0x1p-126);
   }
 
@@ -99,15 +120,18 @@ struct Judge {
   /// sums far larger than those in the natural order, and only the worst-case bound holds.
   [[nodiscard]] CHECKMAT_SHARED bool is_periodic(Place place) const {
     constexpr Size period = 64;
+    constexpr Size samples = 16;  // with fewer, random signs would look coherent
+    const Size step = greatest<Size>(problem.k / period / samples, 1) * period;
     double coherent = 0;
     double size = 0;
     CHECKMAT_NO_UNROLL
     for (Size first = 0; first < least(period, problem.k); ++first) {
       double sum = 0;
-      for (Size l = first; l < problem.k; l += period) {
-        const double term = a_at(place, l) * b_at(place, l);
-        sum += term;
-        size += std::fabs(term);
+      for (Size sample = 0; sample < samples; ++sample) {
+ const Size l = first + sample * step;
+        const double term = a_at(place, least(l, problem.k - 1)) * b_at(place, least(l, problem.k - 1));
+        sum += l < problem.k ? term : 0;
+        size += l < problem.k ? std::fabs(term) : 0;
       }
       coherent += std::fabs(sum);
     }

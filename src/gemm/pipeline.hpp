@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
-#include <cstdlib>
+
 #include <span>
 
+#include "gemm/compare.hpp"
 #include "gemm/fold.hpp"
 #include "gemm/scheme.hpp"
 #include "gemm/settle.hpp"
@@ -20,16 +21,19 @@ enum class Lane : std::uint8_t { main, side };
 /// A back end's kernels for dense products. They are enqueued, and none allocates.
 template <class S>
 concept GemmSteps = Runtime<typename S::Runtime> &&
-                    requires(S steps, const Problem problem, const Fold fold, const Settle settle, Lane lane) {
+                    requires(S steps, const Problem problem, const Fold fold, const CompareSums compare, const Settle settle, Lane lane) {
                       steps.prepare(problem);  // refuses a precision that the device lacks
                       { steps.costs() } -> std::same_as<GemmCosts>;
                       { steps.capturing() } -> std::same_as<bool>;
                       { steps.mailbox() } -> std::same_as<GemmVerdict*>;  // host memory that kernels can write
                       steps.multiply(problem, lane);                      // by the vendor's library
-                      { steps.can_copy(fold) } -> std::same_as<bool>;
+                      steps.predict(problem, lane);  // the same for an encoded B, by any means
+ { steps.can_copy(fold) } -> std::same_as<bool>;
                       steps.fold(fold, lane);
                       steps.run(CopyMatrix{}, lane);  // or any other Job
-                      steps.settle(settle);
+                      steps.compare(compare);
+ steps.settle(settle);
+ steps.synchronize();
                       steps.wait(lane, lane);  // the first waits for what the second has so far
                     };
 
@@ -58,53 +62,72 @@ struct Pipeline {
     strike(after_product, p, Lane::main);
   }
 
-  /// `settle` has all that does not depend on the part of the batch.
+  /// `settle` has all that does not depend on the part. If it has an `answer`, this waits for that.
   void run(Settle settle) const {
     const Problem& p = problem;
-    const bool saves = p.beta != 0 && !is_replay;
+    const bool saves = p.beta != 0 && p.old.data != c.data;
     if (saves) settle.saved = {p.old.data, p.old.storage, p.m * p.n * p.batches};
+    // One pass saves C and folds it, if the whole product has one set of checksums.
+    const bool fuses = saves && scheme.checksums && scheme.parts == 1;
+    if (saves && !fuses) copy(c, p.old, 1, &settle.docket->saving);
+
     if (!scheme.checksums) {
-      if (saves) copy(c, p.old, 1, &settle.docket->saved);
       multiply();
-      if (p.rounded) copy(p.result, p.rounded);
-      steps.settle(settle);
-      return;
-    }
-
-    const bool whole = scheme.part == p.batches;
-    if (saves && !whole) copy(c, p.old, 1, &settle.docket->saved);
-    for (Size first = 0; first < p.batches; first += scheme.part) {
-      const Problem part = p.part({.batch = first}, p.m, p.n, std::min(scheme.part, p.batches - first));
-      Sums& sums = settle.sums;
-      place_sums(part, scratch, levels, sums);
-      if (saves) measure_old(part, sums, whole ? &settle.docket->saved : nullptr);
-
-      // The side lane fills the gaps that the product leaves.
-      const int order = std::getenv("ORDER") ? std::atoi(std::getenv("ORDER")) : 0;
-      steps.wait(Lane::side, Lane::main);
-      if (first == 0 && order == 0) multiply();
-      steps.fold(fold_of(part, sums, Levels::b, true), Lane::side);
-      if (first == 0 && order == 1) multiply();
-      steps.fold(fold_of(part, sums, Levels::b, false), Lane::side);
-      if (saves) steps.fold(fold_of(part, sums, Levels::old, false), Lane::side);
-      if (first == 0 && order == 2) multiply();
-      if (order != 3) steps.wait(Lane::main, Lane::side);
-      if (first == 0) strike(after_encoding, part, Lane::side);
-      predict(part, sums);
-      if (first == 0 && order == 3) { multiply(); steps.wait(Lane::main, Lane::side); }
-      fold_result(part, sums);
-      steps.wait(Lane::main, Lane::side);
-      if (first == 0) strike(after_sums, part, Lane::main);
-
-      settle.problem = part;
-      settle.continues = first > 0;
-      settle.is_last = first + part.batches == p.batches;
-      settle.queue.count = TileQueue::of(part).count;
+      if (p.rounds_early()) copy(p.result, p.rounded);
       steps.settle(settle);
     }
+    bool idle = false;
+    for (Size index = 0; scheme.checksums && index < scheme.parts; ++index) {
+      settle.problem = scheme.part(p, index);
+      settle.queue.cover(settle.problem);
+      settle.continues = index > 0;
+      settle.is_last = index + 1 == scheme.parts;
+      // A caller that waits anyway need not launch the audit only to have it find nothing to do.
+      GemmVerdict* const answer = scheme.parts == 1 ? settle.answer : nullptr;
+      if (answer != nullptr) *answer = {};
+      steps.compare({form_sums(settle.problem, index == 0, fuses ? &settle.docket->saving : nullptr),
+                     settle.problem.m, settle.problem.batches, p.alpha, settle.thresholds, settle.queue,
+                     settle.docket, settle.continues, answer});
+      if (answer != nullptr) steps.synchronize();
+      idle = answer != nullptr && answer->suspicions == 0;
+      if (!idle) steps.settle(settle);
+    }
+
+    const bool rounds_late = p.rounded && !p.rounds_early();
+    if (rounds_late) copy(p.result, p.rounded);
+    if (settle.answer != nullptr && (rounds_late || !idle)) steps.synchronize();
   }
 
  private:
+  /// The checksums of one part. The whole product is formed along with the first, and the side lane fills the gaps
+  /// that it leaves. With a digest, the old C is saved too.
+  Sums form_sums(const Problem& part, bool is_first, Digest* digest) const {
+    Sums sums;
+    place_sums(part, scratch, levels, sums);
+    if (part.beta != 0) measure_old(part, sums, digest);
+    const int order = std::getenv("ORDER") ? std::atoi(std::getenv("ORDER")) : 1;
+    const Lane side = order == 4 ? Lane::main : Lane::side;
+    if (order != 4) steps.wait(side, Lane::main);
+    if (is_first && order == 0) multiply();
+    steps.fold(fold_of(part, sums, Levels::b, true), side);
+    if (is_first && order == 1) multiply();
+
+    Fold again = fold_of(part, sums, Levels::b, false);
+    again.prime = {sums.encoded, sums.predicted, part.batches, sums.canary_col()};
+    steps.fold(again, side);
+    if (part.beta != 0) steps.fold(fold_of(part, sums, Levels::old, false), side);
+    if (is_first && order == 2) multiply();
+    if (order < 4) steps.wait(Lane::main, side);
+    if (is_first) strike(after_encoding, part, side);
+    predict(part, sums, side);
+    if (is_first && order >= 4) multiply();
+    if (order == 5) steps.wait(Lane::main, side);
+    fold_result(part, sums);
+    if (order < 4) steps.wait(Lane::main, side);
+    if (is_first) strike(after_sums, part, Lane::main);
+    return sums;
+  }
+
   void copy(const Strided& from, const Strided& to, double factor = 1, Digest* digest = nullptr) const {
     steps.run(CopyMatrix{from, to, problem.m, problem.n, problem.batches, factor, digest}, Lane::main);
   }
@@ -153,22 +176,22 @@ struct Pipeline {
     }
   }
 
-  void predict(const Problem& part, const Sums& sums) const {
-    steps.multiply({.precision = part.precision,
+  void predict(const Problem& part, const Sums& sums, Lane lane) const {
+    steps.predict({.precision = part.precision,
                     .m = part.m,
-                    .n = sums.encoded.batch_stride / sums.encoded.leading,
+                    .n = sums.canary_col() + 1,
                     .k = part.k,
                     .batches = part.batches,
+                    .beta = Sums::canary,
                     .a = part.a,
                     .b = sums.encoded,
-                    .result = sums.predicted},
-                   Lane::side);
+                    .result = sums.predicted}, lane);
   }
 
   void fold_result(const Problem& part, const Sums& sums) const {
     Fold fold = fold_of(part, sums, Levels::result, false);
-    if (part.rounded) {
-      fold.overflow_word = size_word(part.rounded.storage == Storage::f16 ? 65520.0F : 0x1.FFp127F);
+    if (part.rounded) fold.overflow_word = size_word(part.rounded.storage == Storage::f16 ? 65520.0F : 0x1.FFp127F);
+    if (part.rounds_early()) {
       fold_and_copy(fold, part.rounded, nullptr);
     } else {
       steps.fold(fold, Lane::main);

@@ -32,7 +32,7 @@ class PlanOn final : public GemmPlan {
     const Problem problem = admit(call, true);
     if (is_empty(problem)) return {.status = idle_status()};
     const Pipeline<Steps> product = start(problem, call.options, steps_.mailbox());
-    runtime_.synchronize();
+    if (!settings().checking) runtime_.synchronize();
     GemmVerdict verdict = settings().checking ? *steps_.mailbox() : GemmVerdict{};
     if (verdict.found.wrong > 0 && !verdict.persistent && !verdict.failed)
       verdict.persistent = comes_back(product, verdict.place);
@@ -104,8 +104,9 @@ class PlanOn final : public GemmPlan {
       return product;
     }
     const Strided c = problem.result;
-    if (problem.beta != 0) problem.old = matrices(Space::old, c.storage, problem);
-    if (options.strict && bytes_of(c.storage) == 2) {
+    const bool strict = options.strict && bytes_of(c.storage) == 2;
+    if (problem.beta != 0) problem.old = strict ? c : matrices(Space::old, c.storage, problem);
+    if (strict) {
       problem.rounded = c;
       problem.result = matrices(Space::wide, Storage::f32, problem);
     }
@@ -128,14 +129,14 @@ class PlanOn final : public GemmPlan {
     const Scheme& scheme = product.scheme;
     product.scratch = workspace_.template get<std::byte>(Space::scratch, scheme.scratch_bytes);
     product.levels = workspace_.template get<std::uint32_t>(Space::levels, scheme.level_words);
-    Settle settle{.problem = product.problem,
-                  .thresholds = Thresholds{product.problem},
-                  .sums = {},
-                  .queue = TileQueue::of(product.problem),
-                  .by_element = scheme.by_element,
-                  .partials = product.scratch,
-                  .slots = scheme.slots,
-                  .docket = docket()};
+    Settle settle{{.problem = product.problem,
+                   .thresholds = Thresholds{product.problem},
+                   .queue = TileQueue::of(product.problem),
+                   .by_element = scheme.by_element,
+                   .partials = product.scratch,
+                   .slots = scheme.slots}};
+    settle.follows_checksums = scheme.checksums;
+    settle.docket = docket();
     if (scheme.queued_tiles == 0) return settle;
     settle.queue.marks = workspace_.template get<std::uint64_t>(Space::marks, scheme.queued_tiles);
     settle.queue.ring = workspace_.template get<std::uint32_t>(Space::ring, 2 * scheme.queued_tiles);
@@ -166,7 +167,6 @@ class PlanOn final : public GemmPlan {
     settle.is_replay = true;
     settle.answer = steps_.mailbox();
     replay.run(settle);
-    runtime_.synchronize();
     return steps_.mailbox()->found.wrong > 0;
   }
 
@@ -175,9 +175,9 @@ class PlanOn final : public GemmPlan {
     const Problem& p = product.problem;
     Sums sums;
     if (product.scheme.checksums)
-      place_sums(p.part({}, p.m, p.n, product.scheme.part), product.scratch, product.levels, sums);
+      place_sums(product.scheme.part(p, 0), product.scratch, product.levels, sums);
     Injector& injector = *settings().injector;
-    drawn_ = StrikeDraw::draw(injector, gemm_targets(injector.plan(), p, sums, product.scheme.part), false);
+    drawn_ = StrikeDraw::draw(injector, gemm_targets(injector.plan(), p, sums, product.scheme.part(p, 0).batches), false);
     if (drawn_.empty()) return;
     product.drawn = drawn_;
     product.strikes = {workspace_.template get<Strike>(Space::strikes, std::ssize(drawn_)),

@@ -55,6 +55,9 @@ struct Problem {
   Strided rounded{};  ///< if strict, C
   Numbering numbering{};
 
+  /// Whether a strict result is rounded into C as it is checked. With β ≠ 0, C is `old` until the verdict.
+  [[nodiscard]] CHECKMAT_SHARED bool rounds_early() const { return rounded && beta == 0; }
+
   [[nodiscard]] CHECKMAT_SHARED bool holds(Place place) const {
     return place.row >= 0 && place.row < m && place.col >= 0 && place.col < n && place.batch >= 0 &&
            place.batch < batches;

@@ -1,67 +1,47 @@
 #pragma once
 
-#include <cmath>
-#include <limits>
-
 #include "gemm/code.hpp"
-#include "gemm/problem.hpp"
-#include "gemm/thresholds.hpp"
 
 namespace checkmat::detail {
 
 /// The checksums of a product: what was predicted from A and B, and what was found in the result.
+///
+/// The vendor's library forms the predictions too, so a fault that zeroes, scales or skips the same rows in every
+/// call would leave them in agreement with the result. The last column of `encoded` is therefore zero, and that of
+/// `predicted` starts as 1 and must end as the call's β.
 struct Sums {
-  /// A thread compares so many checksums of one row.
-  static constexpr int run = 8;
-  static constexpr int runs = (Panels::groups + run - 1) / run;
+  static constexpr double canary = -3;
 
   Panels panels{};
   Levels levels{};
+  Size pieces = 1;      ///< 2 in 16 bits, where the columns of B·w are followed by what their rounding lost
   Strided encoded{};    ///< B·w
-  Strided predicted{};  ///< A·(B·w); for 16 bits, followed by A times what the rounding of B·w lost
+  Strided predicted{};  ///< A·(B·w)
   Strided found{};      ///< (result − β·old)·w
   Strided norms{};
 
   [[nodiscard]] CHECKMAT_SHARED explicit operator bool() const { return panels.count > 0; }
+  [[nodiscard]] CHECKMAT_SHARED Size canary_col() const { return pieces * panels.sums(); }
+};
 
-  /// Whether the lifts, which were chosen from the inputs, made a column of the result drown the others.
-  [[nodiscard]] CHECKMAT_SHARED bool misled(Size batch) const {
-    const std::uint32_t* level = levels.of(Levels::result, batch);
-    return level[1] > level[0] + Weights<float>::slack;
-  }
+/// Readies the canary, and the predictions to be added to.
+struct Prime {
+  Strided encoded{};
+  Strided predicted{};
+  Size batches = 0;
+  Size canary_col = 0;
 
-  /// Whether any of `count` checksums is suspicious, from the one at `first` on, within its panel.
-  template <Element T, int Count>
-  [[nodiscard]] CHECKMAT_SHARED bool suspicious(Place first, double alpha, const Thresholds& thresholds,
-                                                double row_norm) const {
-    using S = Scalar<T>;
-    const Size last = first.col / Panels::groups * Panels::groups + Panels::groups - 1;
-    int passed = 0;
-    for (int g = 0; g < Count; ++g) {
-      const Place place{first.row, least(first.col + g, last), first.batch};
-      double prediction = *predicted.at<S>(place);
-      if constexpr (!Real<T>) prediction += *predicted.at<S>({place.row, place.col + panels.sums(), place.batch});
-      const double gap = std::fabs(alpha * prediction - *found.at<S>(place));
-      const double threshold = thresholds.suspicion(norm<T>(place), row_norm);
-      passed += gap <= threshold && threshold <= std::numeric_limits<double>::max() ? 1 : 0;
+  [[nodiscard]] CHECKMAT_SHARED Size each() const { return predicted.batch_stride + encoded.leading; }
+  [[nodiscard]] CHECKMAT_SHARED Size work() const { return each() * batches; }
+
+  CHECKMAT_SHARED void operator()(Size item) const {
+    const Size batch = batches == 1 ? 0 : item / each();
+    const Size element = item - batch * each();
+    if (element < predicted.batch_stride) {
+      predicted.set({element, 0, batch}, element < canary_col * predicted.leading ? 0 : 1);
+    } else {
+      encoded.set({element - predicted.batch_stride, canary_col, batch}, 0);
     }
-    return passed < Count;
-  }
-
-  /// A few elements can be small by chance, so the whole row of the panel says how large the terms were.
-  template <Element T>
-  [[nodiscard]] CHECKMAT_SHARED double row_norm(Place place) const {
-    const Size first = place.col / Panels::groups * Panels::groups;
-    double mean = 0;
-    for (int g = 0; g < Panels::groups; ++g)
-      mean += norm<T>({place.row, first + g, place.batch}) * (1.0 / Panels::groups);
-    return mean;
-  }
-
- private:
-  template <Element T>
-  [[nodiscard]] CHECKMAT_SHARED double norm(Place place) const {
-    return static_cast<Scalar<T>>(*norms.at<Norm<T>>(place));
   }
 };
 

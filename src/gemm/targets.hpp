@@ -10,7 +10,7 @@
 
 namespace checkmat::detail {
 
-/// What a product offers to the injector. `sums` are those of its first `part` matrices, if it has any.
+/// What a product offers to the injector. `sums`, if it has any, are those of its first part, of `part` matrices.
 [[nodiscard]] inline std::vector<Target> gemm_targets(const FaultPlan& plan, const Problem& problem,
                                                       const Sums& sums, Size part) {
   const Size elements = problem.m * problem.n * problem.batches;
@@ -39,7 +39,7 @@ namespace checkmat::detail {
       targets.push_back(in_memory(Site::checksum, x, x.batch_stride * part, after_sums));
   }
   // Nothing can repair the only copy of the old C, so it is struck only on request.
-  if (problem.old && plan.site == Site::snapshot)
+  if (problem.old && !problem.rounded && plan.site == Site::snapshot)
     targets.push_back(in_memory(Site::snapshot, problem.old, elements, after_product));
   return targets;
 }

@@ -21,10 +21,16 @@ struct TileQueue {
   std::uint32_t* ring = nullptr;   ///< two for each tile: this round's, and the next one's
   std::uint64_t* tail = nullptr;
 
+  void cover(const Problem& problem) {
+    down = divide_up(problem.m, tile_rows);
+    across = divide_up(problem.n, tile_cols);
+    count = down * across * problem.batches;
+  }
+
   [[nodiscard]] static TileQueue of(const Problem& problem) {
-    const Size down = divide_up(problem.m, tile_rows);
-    const Size across = divide_up(problem.n, tile_cols);
-    return {down, across, down * across * problem.batches};
+    TileQueue queue;
+    queue.cover(problem);
+    return queue;
   }
 
   /// Without a queue, each round takes all tiles.
@@ -42,16 +48,16 @@ struct TileQueue {
 
   /// Queues `width` tiles that lie side by side, once in the round that began at position `round`. Within a round
   /// such strips must be equal or disjoint, since the mark of the first tile stands for all.
-  CHECKMAT_SHARED void push(Team auto& team, Size first, Size width, std::uint64_t round,
-                                  GemmTally& tally) const {
-    if (team.atomic_max(marks + first, round + 1) > round) return;
+  /// Returns how many it queued.
+  [[nodiscard]] CHECKMAT_SHARED Size push(Team auto& team, Size first, Size width, std::uint64_t round) const {
+    if (team.peek(marks + first) > round || team.atomic_max(marks + first, round + 1) > round) return 0;
     std::uint64_t next = slot(team.atomic_add(tail, static_cast<std::uint64_t>(width)));
     CHECKMAT_NO_UNROLL
     for (Size tile = first; tile < first + width; ++tile) {
       ring[next] = static_cast<std::uint32_t>(tile);
       next = next + 1 == static_cast<std::uint64_t>(2 * count) ? 0 : next + 1;
     }
-    tally.queued += width;
+    return width;
   }
 
   [[nodiscard]] CHECKMAT_SHARED Size at(std::uint64_t position) const { return ring[slot(position)]; }

@@ -9,9 +9,9 @@
 
 namespace checkmat::detail {
 
-/// What a look at some checksums or elements found.
+/// What a look at some elements found.
 struct GemmTally {
-  Size suspicious = 0;  ///< rows of a panel with a suspicious checksum
+  
   Size queued = 0;      ///< tiles that were queued to be computed again
   Size wrong = 0;
   Size unknown = 0;     ///< elements that cannot be judged
@@ -20,7 +20,7 @@ struct GemmTally {
   double tolerance = 0;
 
   CHECKMAT_SHARED void merge(const GemmTally& other) {
-    suspicious += other.suspicious;
+    
     queued += other.queued;
     wrong += other.wrong;
     unknown += other.unknown;
@@ -33,10 +33,19 @@ struct GemmTally {
 /// How a dense product ended.
 struct GemmVerdict {
   GemmTally found;
+  Size suspicions = 0;  ///< strips of tiles with a suspicious checksum
   bool persistent = false;
   bool failed = false;
   bool old_lost = false;  ///< the saved copy of C does not match its digest
   Place place;  ///< of the first wrong element, in the caller's C
+
+  CHECKMAT_SHARED void merge(const GemmVerdict& other) {
+    found.merge(other.found);
+    suspicions += other.suspicions;
+    persistent = persistent || other.persistent;
+    failed = failed || other.failed;
+    old_lost = old_lost || other.old_lost;
+  }
 
   [[nodiscard]] CHECKMAT_SHARED Status status() const {
     if (failed) return Status::failed;
@@ -44,7 +53,7 @@ struct GemmVerdict {
     return found.wrong > 0 ? Status::corrected : Status::clean;
   }
 
-  [[nodiscard]] CHECKMAT_SHARED Size cleared() const { return status() == Status::clean ? found.suspicious : 0; }
+  [[nodiscard]] CHECKMAT_SHARED Size cleared() const { return status() == Status::clean ? suspicions : 0; }
 };
 
 /// The verdicts of a plan's asynchronous products.
@@ -62,12 +71,24 @@ struct GemmLog {
 
 /// What a plan's kernels keep between launches. It starts as zeros.
 struct Docket {
-  std::uint64_t queued = 0;  ///< tiles, ever
-  std::uint64_t served = 0;  ///< the same, as it stood when the last kernel ended
-  Size last_wrong = 0;       ///< 1 + the number of the first wrong element in the previous product; 0 for none
-  Digest saved = 0;          ///< of the old C; 0 between products
-  GemmVerdict so_far;        ///< of a batch that is checked in parts
+  std::uint64_t queued = 0;      ///< tiles, ever
+  std::uint64_t served = 0;      ///< the same, as it stood when the last audit ended
+  std::uint64_t flagged = 0;     ///< tiles that the checksums have queued since
+  std::uint64_t suspicions = 0;  ///< and their strips
+  Size wrong = 0;                ///< 1 + the number of the first wrong element in the latest product; 0 for none
+  Size wrong_before = 0;         ///< the same for the product before it
+  Digest saving = 0;             ///< of the old C, while it is copied
+  Digest saved = 0;              ///< of the finished copy
+  GemmVerdict so_far;            ///< of a product that is checked in parts
   GemmLog log;
+
+  /// Begins the verdict on a new product.
+  CHECKMAT_SHARED void open() {
+    wrong_before = wrong;
+    wrong = 0;
+    saved = saving;
+    saving = 0;
+  }
 };
 
 /// Counts a product for which there is nothing to look at.

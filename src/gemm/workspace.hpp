@@ -52,8 +52,7 @@ class Workspace {
     runtime_.synchronize();
     if (array.captured) outgrown_.push_back(std::move(array.memory));
     array = {};
-    // The runtime outlives this, and may own it.
-    array.memory = {std::shared_ptr<std::pmr::memory_resource>{std::shared_ptr<void>{}, runtime_.memory()}, bytes};
+    array.memory = {unowned(runtime_.memory()), bytes};
     runtime_.zero(array.memory.data(), array.memory.size_bytes());
   }
 

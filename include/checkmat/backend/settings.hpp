@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <memory_resource>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,11 @@ struct Attachments {
   std::shared_ptr<void> blas;
   std::shared_ptr<void> gemm_plan;
 };
+
+/// A runtime's memory, for the buffers of its attachments.
+[[nodiscard]] inline std::shared_ptr<std::pmr::memory_resource> unowned(std::pmr::memory_resource* memory) {
+  return {std::shared_ptr<void>{}, memory};
+}
 
 /// How many threads run a plan's programs. It depends on the device and the sizes alone, so results repeat.
 struct Shape {

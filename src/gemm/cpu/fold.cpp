@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -67,7 +67,7 @@ class FoldBlock {
       peaks_[j] = peak;
     }
     for (Size i = 0; i < rows_; ++i)
-      fold_.finish<T>({first_.row + i, first_sum_ + group, first_.batch}, sums[i], squares[i]);
+      finish(i, group, sums[i], squares[i]);
   }
 
   CHECKMAT_WIDE void along_row(Size i) {
@@ -83,7 +83,17 @@ class FoldBlock {
       }
     }
     for (Size group = 0; group < groups; ++group)
-      fold_.finish<T>({first_.row + i, first_sum_ + group, first_.batch}, sums[group], squares[group]);
+      finish(i, group, sums[group], squares[group]);
+  }
+
+  void finish(Size i, Size group, T sum, T squares) const {
+    const T scale = fold_.scale_for(sum, squares);
+    if (scale != 1) squares = 0;
+    for (Size j = group; scale != 1 && j < cols_; j += groups) {
+      const T term = weights_[j] * *fold_.x.at<T>({first_.row + i, first_.col + j, first_.batch}) * scale;
+      squares += term * term;
+    }
+    fold_.finish<T>({first_.row + i, first_sum_ + group, first_.batch}, sum, std::sqrt(squares) / scale);
   }
 
   void publish_levels() const {
@@ -119,6 +129,7 @@ void CpuGemmSteps::fold(const Fold& fold, Lane /*lane*/) const {
   const Size blocks = divide_up(fold.rows, block_rows);
   const Size panels = fold.panels.count;
   in_parallel(threads(fold.rows * fold.panels.cols * fold.batches), nullptr, [&](const CpuTeam& team) {
+    team.for_each(fold.prime.work(), fold.prime);
     team.for_each(blocks * panels * fold.batches, [&](Size item) {
       const Size row = item % blocks * block_rows;
       if (fold.x.storage == Storage::f64) {

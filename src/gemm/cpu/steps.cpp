@@ -22,6 +22,16 @@ GemmCosts CpuGemmSteps::costs() const {
   return {.workers = threads(std::numeric_limits<Size>::max()), .narrowest = 64, .spare_bytes = 0x1p20};
 }
 
+void CpuGemmSteps::compare(const CompareSums& sums) const {
+  in_parallel(threads(sums.work() * 32), nullptr, [&](const CpuTeam& team) {
+    if (sums.sums.found.storage == Storage::f64) {
+      sums.compare<double>(team);
+    } else {
+      sums.compare<float>(team);
+    }
+  });
+}
+
 void CpuGemmSteps::settle(const Settle& settle) const {
   const Problem& p = settle.problem;
   const int most = threads(p.m * p.n * p.batches / 8 * least<Size>(p.k + 8, 1 << 20));

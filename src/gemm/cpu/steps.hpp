@@ -19,9 +19,12 @@ class CpuGemmSteps {
   [[nodiscard]] GemmVerdict* mailbox() { return &mailbox_; }
 
   static void multiply(const Problem& problem, Lane lane);
+  static void predict(const Problem& problem, Lane lane) { multiply(problem, lane); }
   [[nodiscard]] static bool can_copy(const Fold& /*fold*/) { return false; }
   void fold(const Fold& fold, Lane lane) const;
+  void compare(const CompareSums& sums) const;
   void settle(const Settle& settle) const;
+  static void synchronize() {}
   static void wait(Lane /*waiter*/, Lane /*other*/) {}
 
   template <Job J>

@@ -1,4 +1,4 @@
-#include "gemm/cublas.hpp"
+#include "gemm/lanes.hpp"
 
 #include <cstdlib>
 #include <string>
@@ -28,15 +28,15 @@ cudaDataType type_of(const Strided& x) {
 
 }  // namespace
 
-Cublas& Cublas::of(CudaRuntime& runtime) {
+Lanes& Lanes::of(CudaRuntime& runtime) {
   std::shared_ptr<void>& blas = runtime.attachments.blas;
-  if (!blas) blas = std::make_shared<Cublas>(runtime);
-  return *static_cast<Cublas*>(blas.get());
+  if (!blas) blas = std::make_shared<Lanes>(runtime);
+  return *static_cast<Lanes*>(blas.get());
 }
 
 // The environment can make cuBLAS round more coarsely than the precision says, which would read as a fault. Its
 // pedantic types ignore that.
-Cublas::Cublas(const CudaRuntime& runtime)
+Lanes::Lanes(const CudaRuntime& runtime)
     : main_{runtime.stream()},
       pedantic_single_{is_switched_on("NVIDIA_TF32_OVERRIDE") || is_switched_on("CUBLAS_EMULATE_SINGLE_PRECISION")},
       pedantic_double_{is_switched_on("CUBLAS_EMULATE_DOUBLE_PRECISION")} {
@@ -44,9 +44,13 @@ Cublas::Cublas(const CudaRuntime& runtime)
   cudaStream_t side = nullptr;
   int priority = 0;
   check(cudaStreamGetPriority(main_, &priority), "to read the stream's priority");
-  if (std::getenv("PRIO")) priority = -3;
   check(cudaStreamCreateWithPriority(&side, cudaStreamNonBlocking, priority), "to create a stream");
   side_.reset(side);
+  void* mailbox = nullptr;
+  check(cudaMallocHost(&mailbox, sizeof(GemmVerdict)), "to pin host memory");
+  mailbox_.reset(mailbox);
+  const auto memory = unowned(runtime.memory());
+  tallies_ = {memory, 2 * max_tally_bytes * runtime.multiprocessors()};
 
   for (const Lane lane : {Lane::main, Lane::side}) {
     Station& station = stations_.at(static_cast<std::size_t>(lane));
@@ -56,7 +60,7 @@ Cublas::Cublas(const CudaRuntime& runtime)
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle), "to start");
     station.handle.reset(handle);
-    station.workspace = {std::shared_ptr<std::pmr::memory_resource>{std::shared_ptr<void>{}, runtime.memory()},
+    station.workspace = {memory,
                          Size{lane == Lane::main ? 32 : 8} << 20};
     check(cublasSetStream(handle, stream(lane)), "to take a stream");
     check(cublasSetWorkspace(handle, station.workspace.data(), station.workspace.size_bytes()),
@@ -65,7 +69,7 @@ Cublas::Cublas(const CudaRuntime& runtime)
   }
 }
 
-void Cublas::multiply(const Problem& problem, Lane lane) const {
+void Lanes::multiply(const Problem& problem, Lane lane) const {
   const Problem p = problem.by_columns();
   const bool f64 = p.precision == Precision::f64;
   cublasComputeType_t compute = p.precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
@@ -94,7 +98,7 @@ void Cublas::multiply(const Problem& problem, Lane lane) const {
   }
 }
 
-void Cublas::wait(Lane waiter, Lane other) const {
+void Lanes::wait(Lane waiter, Lane other) const {
   check(cudaEventRecord(station(other).reached.get(), stream(other)), "to record an event");
   check(cudaStreamWaitEvent(stream(waiter), station(other).reached.get()), "to wait for an event");
 }

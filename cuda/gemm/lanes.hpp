@@ -15,14 +15,19 @@ namespace checkmat::detail {
 
 /// What a context's dense products share: the side stream, and for each lane a cuBLAS handle with a workspace of
 /// its own, which keeps results repeatable and graphs free of allocations.
-class Cublas {
+class Lanes {
  public:
   /// The runtime's own, made on first use.
-  [[nodiscard]] static Cublas& of(CudaRuntime& runtime);
+  [[nodiscard]] static Lanes& of(CudaRuntime& runtime);
 
-  explicit Cublas(const CudaRuntime& runtime);
+  explicit Lanes(const CudaRuntime& runtime);
 
   [[nodiscard]] cudaStream_t stream(Lane lane) const { return lane == Lane::main ? main_ : side_.get(); }
+
+  [[nodiscard]] GemmVerdict* mailbox() const { return static_cast<GemmVerdict*>(mailbox_.get()); }
+
+  /// Room for the reductions of one grid.
+  [[nodiscard]] std::byte* tallies() { return tallies_.data(); }
 
   void multiply(const Problem& problem, Lane lane) const;
   void wait(Lane waiter, Lane other) const;
@@ -39,6 +44,8 @@ class Cublas {
   cudaStream_t main_;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> side_{nullptr, cudaStreamDestroy};
   std::array<Station, 2> stations_;
+  std::unique_ptr<void, decltype(&cudaFreeHost)> mailbox_{nullptr, cudaFreeHost};
+  Buffer<std::byte, Device> tallies_;
   bool pedantic_single_;
   bool pedantic_double_;
 };
