@@ -91,7 +91,7 @@ class GridTeam {
     return atomicMax(reinterpret_cast<unsigned long long*>(address), value);
   }
 
-   [[nodiscard]] __device__ __forceinline__ static std::uint64_t peek(const std::uint64_t* address) {
+  [[nodiscard]] __device__ __forceinline__ static std::uint64_t peek(const std::uint64_t* address) {
     return *static_cast<const volatile std::uint64_t*>(address);
   }
 

@@ -17,8 +17,8 @@ namespace {
 /// checkmat's product, on a context of its own. Each sample is one call on an idle stream.
 class CheckedProduct {
  public:
-  /// With a `fault`, an injector corrupts each product: a whole tile, or the last bit of one element, which is
-  /// below the floor.
+  /// With a `fault`, an injector corrupts each product: a whole tile, or the last bit of one element, which
+  /// is below the floor.
   CheckedProduct(cudaStream_t stream, const Operands& operands, std::optional<FaultKind> fault)
       : operands_{&operands},
         gpu_{stream},
@@ -76,7 +76,8 @@ class CheckedProduct {
 
 GemmResult gemm_case(benchmark::State& state, const Vendor& vendor, const Product& product) {
   Operands operands{vendor.gpu(), product};
-  CheckedProduct ours{vendor.stream(), operands, product.bad_tile ? std::optional{FaultKind::tile} : std::nullopt};
+  CheckedProduct ours{vendor.stream(), operands,
+                      product.bad_tile ? std::optional{FaultKind::tile} : std::nullopt};
   std::optional<CheckedProduct> fault_free;
 
   std::vector<Entrant> entrants{ours.async("checkmat"), ours.blocking("blocking")};

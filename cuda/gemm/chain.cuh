@@ -1,9 +1,7 @@
 #pragma once
 
-// Short kernels in a row spend much of their time starting. From compute capability 9.0 on, one may start while
-// the one before it runs, and wait for its results inside.
-
-
+// Short kernels in a row spend much of their time starting. From compute capability 9.0 on, one may start
+// while the one before it runs, and wait for its results inside.
 
 #include <checkmat/core/view.hpp>
 
@@ -26,7 +24,8 @@ void launch_chained(void (*kernel)(Argument), unsigned blocks, unsigned threads,
   cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{dim3{blocks}, dim3{threads}, 0, chain.stream, &early, chain.overlaps ? 1U : 0U};
+  const cudaLaunchConfig_t config{dim3{blocks}, dim3{threads}, 0,
+                                  chain.stream, &early,        chain.overlaps ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, argument), "to launch a kernel");
 }
 

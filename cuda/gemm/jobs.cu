@@ -36,7 +36,8 @@ void launch_comparison(const CompareSums& sums, Chain chain) {
 
 template <Job J>
 void launch_job(const J& job, int multiprocessors, cudaStream_t stream) {
-  const auto blocks = static_cast<unsigned>(least(divide_up(job.work(), job_threads), 8 * Size{multiprocessors}));
+  const auto blocks =
+      static_cast<unsigned>(least(divide_up(job.work(), job_threads), 8 * Size{multiprocessors}));
   run_job<<<blocks, job_threads, 0, stream>>>(job);
   check(cudaGetLastError(), "to launch a kernel");
 }

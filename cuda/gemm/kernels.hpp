@@ -23,7 +23,8 @@ struct Chain {
 
 void launch_fold(const Fold& fold, Chain chain);
 
-/// result = A·B + β·result in FP64 or FP32, for an aligned, column-major B of up to 32 columns. It needs compute capability 8.0.
+/// result = A·B + β·result in FP64 or FP32, for an aligned, column-major B of up to 32 columns. It needs
+/// compute capability 8.0.
 void launch_narrow_product(const Problem& problem, Chain chain);
 
 void launch_comparison(const CompareSums& sums, Chain chain);

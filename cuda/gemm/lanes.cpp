@@ -34,11 +34,12 @@ Lanes& Lanes::of(CudaRuntime& runtime) {
   return *static_cast<Lanes*>(blas.get());
 }
 
-// The environment can make cuBLAS round more coarsely than the precision says, which would read as a fault. Its
-// pedantic types ignore that.
+// The environment can make cuBLAS round more coarsely than the precision says, which would read as a fault.
+// Its pedantic types ignore that.
 Lanes::Lanes(const CudaRuntime& runtime)
     : main_{runtime.stream()},
-      pedantic_single_{is_switched_on("NVIDIA_TF32_OVERRIDE") || is_switched_on("CUBLAS_EMULATE_SINGLE_PRECISION")},
+      pedantic_single_{is_switched_on("NVIDIA_TF32_OVERRIDE") ||
+                       is_switched_on("CUBLAS_EMULATE_SINGLE_PRECISION")},
       pedantic_double_{is_switched_on("CUBLAS_EMULATE_DOUBLE_PRECISION")} {
   const CurrentDevice current{runtime.device()};
   cudaStream_t side = nullptr;
@@ -60,19 +61,20 @@ Lanes::Lanes(const CudaRuntime& runtime)
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle), "to start");
     station.handle.reset(handle);
-    station.workspace = {memory,
-                         Size{lane == Lane::main ? 32 : 8} << 20};
+    station.workspace = {memory, Size{lane == Lane::main ? 32 : 8} << 20};
     check(cublasSetStream(handle, stream(lane)), "to take a stream");
     check(cublasSetWorkspace(handle, station.workspace.data(), station.workspace.size_bytes()),
           "to take a workspace");
-    check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "to set its math mode");
+    check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+          "to set its math mode");
   }
 }
 
 void Lanes::multiply(const Problem& problem, Lane lane) const {
   const Problem p = problem.by_columns();
   const bool f64 = p.precision == Precision::f64;
-  cublasComputeType_t compute = p.precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+  cublasComputeType_t compute =
+      p.precision == Precision::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
   if (p.precision == Precision::f32 && pedantic_single_) compute = CUBLAS_COMPUTE_32F_PEDANTIC;
   if (f64) compute = pedantic_double_ ? CUBLAS_COMPUTE_64F_PEDANTIC : CUBLAS_COMPUTE_64F;
 
@@ -92,14 +94,17 @@ void Lanes::multiply(const Problem& problem, Lane lane) const {
     check(cublasGemmStridedBatchedEx(handle, op(p.a), op(p.b), narrow(p.m), narrow(p.n), narrow(p.k), alpha,
                                      p.a.data, type_of(p.a), narrow(p.a.leading), p.a.batch_stride, p.b.data,
                                      type_of(p.b), narrow(p.b.leading), p.b.batch_stride, beta, c.data,
-                                     type_of(c), narrow(c.leading), c.batch_stride, narrow(p.batches), compute,
-                                     CUBLAS_GEMM_DEFAULT),
+                                     type_of(c), narrow(c.leading), c.batch_stride, narrow(p.batches),
+                                     compute, CUBLAS_GEMM_DEFAULT),
           "to multiply");
   }
 }
 
-void Lanes::wait(Lane waiter, Lane other) const {
-  check(cudaEventRecord(station(other).reached.get(), stream(other)), "to record an event");
+void Lanes::mark(Lane lane) const {
+  check(cudaEventRecord(station(lane).reached.get(), stream(lane)), "to record an event");
+}
+
+void Lanes::await(Lane waiter, Lane other) const {
   check(cudaStreamWaitEvent(stream(waiter), station(other).reached.get()), "to wait for an event");
 }
 

@@ -13,8 +13,8 @@
 
 namespace checkmat::detail {
 
-/// What a context's dense products share: the side stream, and for each lane a cuBLAS handle with a workspace of
-/// its own, which keeps results repeatable and graphs free of allocations.
+/// What a context's dense products share: the side stream, and for each lane a cuBLAS handle with a workspace
+/// of its own, which keeps results repeatable and graphs free of allocations.
 class Lanes {
  public:
   /// The runtime's own, made on first use.
@@ -30,7 +30,8 @@ class Lanes {
   [[nodiscard]] std::byte* tallies() { return tallies_.data(); }
 
   void multiply(const Problem& problem, Lane lane) const;
-  void wait(Lane waiter, Lane other) const;
+  void mark(Lane lane) const;
+  void await(Lane waiter, Lane other) const;
 
  private:
   struct Station {
@@ -39,7 +40,9 @@ class Lanes {
     std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> reached{nullptr, cudaEventDestroy};
   };
 
-  [[nodiscard]] const Station& station(Lane lane) const { return stations_.at(static_cast<std::size_t>(lane)); }
+  [[nodiscard]] const Station& station(Lane lane) const {
+    return stations_.at(static_cast<std::size_t>(lane));
+  }
 
   cudaStream_t main_;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> side_{nullptr, cudaStreamDestroy};

@@ -40,10 +40,10 @@ __device__ __forceinline__ void mma(double (&c)[4], const Fragment<double>& a, c
 #endif
 }
 
-#define CHECKMAT_MMA(shape, type)                                                                     \
-  asm("mma.sync.aligned." shape ".row.col.f32." type "." type                                         \
-      ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                    \
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                                \
+#define CHECKMAT_MMA(shape, type)                                  \
+  asm("mma.sync.aligned." shape ".row.col.f32." type "." type      \
+      ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])             \
       : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "r"(b.r[half]), "r"(b.r[half + 2]))
 
 /// c += a·b: eight terms deep in TF32, for `float`, and otherwise sixteen.

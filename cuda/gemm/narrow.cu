@@ -1,5 +1,5 @@
-// The prediction of a small product's checksums. For a B of 32 columns cuBLAS starts so few blocks that it can take
-// as long as the product itself.
+// The prediction of a small product's checksums. For a B of 32 columns cuBLAS starts so few blocks that it
+// can take as long as the product itself.
 
 #include <concepts>
 #include <cstdint>
@@ -16,24 +16,35 @@ constexpr int warps = 16;
 constexpr int rows = 16;  ///< of one block, whose warps take the terms in turn
 constexpr int cols = 32;
 
-/// sums += a·b, for the left half of b. A float is the sum of two TF32 numbers, and three of their four products give its precision.
-template <Real T>
-__device__ __forceinline__ void add_product(T (&sums)[4], const Fragment<T>& a, const Fragment<T>& b) {
-  if constexpr (std::same_as<T, double>) {
-    mma<T>(sums, a, b, 0);
-  } else {
-    const auto high = [](float x) { return to_tf32(x); };
-    const auto low = [](float x) { return to_tf32(x - from_bits<float>(to_tf32(x))); };
-    float terms[4]{};
-    mma<float>(terms, a.map(low), b.map(high), 0);
-    mma<float>(terms, a.map(high), b.map(low), 0);
-    mma<float>(terms, a.map(high), b.map(high), 0);
-#pragma unroll
-    for (int e = 0; e < 4; ++e) sums[e] += terms[e];
-  }
+/// A float as the sum of two TF32 numbers. Tensor cores ignore the last 13 bits of the second.
+struct Halves {
+  Fragment<std::uint32_t> high;
+  Fragment<std::uint32_t> low;
+};
+
+__device__ __forceinline__ Halves operand(const Fragment<float>& x) {
+  const auto high = [](float value) { return (to_bits(value) + 0x1000U) & 0xFFFFE000U; };
+  return {x.map(high), x.map([&](float value) { return to_bits(value - from_bits<float>(high(value))); })};
 }
 
-/// The terms of a warp's step, as fragments. The order of terms is free, so a lane takes 16 bytes of neighbours.
+__device__ __forceinline__ Fragment<double> operand(const Fragment<double>& x) { return x; }
+
+/// Three of the four products of the halves give the precision of a float.
+__device__ __forceinline__ void add_product(float (&sums)[4], const Halves& a, const Halves& b, int half) {
+  float terms[4]{};
+  mma<float>(terms, a.low, b.high, half);
+  mma<float>(terms, a.high, b.low, half);
+  mma<float>(terms, a.high, b.high, half);
+#pragma unroll
+  for (int e = 0; e < 4; ++e) sums[e] += terms[e];
+}
+
+__device__ __forceinline__ void add_product(double (&sums)[4], const Fragment<double>& a,
+                                            const Fragment<double>& b, int half) {
+  mma<double>(sums, a, b, half);
+}
+
+/// The terms of a warp's step. Their order is free, so a lane takes 16 bytes of neighbours.
 template <Real T>
 struct Step {
   static constexpr int run = 16 / sizeof(T);
@@ -43,29 +54,31 @@ struct Step {
     T term[run];
   };
 
-  T a[2][run];
-  Run b[4];
+  Run lines[6]{};  ///< this lane's two rows of A, and four columns of B
 
-  /// `lines` are this lane's two rows of A and four columns of B, which are padded to 16 bytes.
-  __device__ __forceinline__ void load(const T* const (&lines)[6], Size a_step, int first, int k) {
+  /// `left` of the terms from `first` on exist. B's columns are padded to 16 bytes.
+  __device__ __forceinline__ void load(const T* const (&from)[6], Size a_step, int first, int left) {
 #pragma unroll
-    for (int t = 0; t < run; ++t) {
-      a[0][t] = first + t < k ? lines[0][(first + t) * a_step] : 0;
-      a[1][t] = first + t < k ? lines[1][(first + t) * a_step] : 0;
+    for (int line = 0; line < 6; ++line) {
+      if (line >= 2 && left > 0) lines[line] = *reinterpret_cast<const Run*>(from[line] + first);
+#pragma unroll
+      for (int t = 0; t < run; ++t) {
+        if (line < 2 && t < left) lines[line].term[t] = from[line][(first + t) * a_step];
+        if (line >= 2 && t >= left) lines[line].term[t] = 0;
+      }
     }
-#pragma unroll
-    for (int j = 0; j < 4; ++j) b[j] = *reinterpret_cast<const Run*>(lines[2 + j] + (first < k ? first : 0));
   }
 
-  __device__ __forceinline__ void add_to(T (&sums)[4][4], int first, int k) const {
-    const auto in_b = [&](int j, int t) { return first + t < k ? b[j].term[t] : 0; };
+  __device__ __forceinline__ void add_to(T (&sums)[4][4]) const {
 #pragma unroll
     for (int t = 0; t < run; t += 2) {
+      const auto pair = [&](int line) {
+        const T* upper = lines[line].term + t;
+        const T* lower = lines[line + 1].term + t;
+        return operand(Fragment<T>{{upper[0], lower[0], upper[1], lower[1]}});
+      };
 #pragma unroll
-      for (int j = 0; j < 4; ++j) {
-        add_product<T>(sums[j], {{a[0][t], a[1][t], a[0][t + 1], a[1][t + 1]}},
-                       {{in_b(j, t), 0, in_b(j, t + 1), 0}});
-      }
+      for (int j = 0; j < 4; ++j) add_product(sums[j], pair(0), pair(2 + j / 2 * 2), j % 2);
     }
   }
 };
@@ -74,7 +87,7 @@ template <Real T>
 __global__ void __launch_bounds__(warps* warp_size, 1)
     narrow_product([[maybe_unused]] const __grid_constant__ Problem p) {
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
-  constexpr int burst = 3;  // steps in flight
+  constexpr int burst = 2;  // steps in flight
   __shared__ T parts[warps / 2][cols][rows + 1];
   const int thread = static_cast<int>(threadIdx.x);
   const int warp = thread / warp_size;
@@ -93,14 +106,20 @@ __global__ void __launch_bounds__(warps* warp_size, 1)
 
   T sums[4][4]{};
   constexpr int round = warps * Step<T>::depth;
+  int first = warp * Step<T>::depth + thread % 4 * Step<T>::run;
 #pragma unroll 1
-  for (int from = warp * Step<T>::depth; from < k; from += burst * round) {
-    const int first = from + thread % 4 * Step<T>::run;
+  for (int whole = k / (burst * round); whole > 0; --whole, first += burst * round) {
     Step<T> steps[burst];
 #pragma unroll
-    for (int s = 0; s < burst; ++s) steps[s].load(lines, p.a.col_step(), first + s * round, k);
+    for (int s = 0; s < burst; ++s) steps[s].load(lines, p.a.col_step(), first + s * round, Step<T>::run);
 #pragma unroll
-    for (int s = 0; s < burst; ++s) steps[s].add_to(sums, first + s * round, k);
+    for (const Step<T>& step : steps) step.add_to(sums);
+  }
+#pragma unroll 1
+  for (; first / Step<T>::depth * Step<T>::depth < k; first += round) {
+    Step<T> step;
+    step.load(lines, p.a.col_step(), first, k - first);
+    step.add_to(sums);
   }
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
@@ -123,8 +142,8 @@ __global__ void __launch_bounds__(warps* warp_size, 1)
 
 void launch_narrow_product(const Problem& problem, Chain chain) {
   const auto kernel = problem.precision == Precision::f64 ? narrow_product<double> : narrow_product<float>;
-  launch_chained(kernel, static_cast<unsigned>(divide_up(problem.m, rows) * problem.batches), warps * warp_size,
-                 chain, problem);
+  launch_chained(kernel, static_cast<unsigned>(divide_up(problem.m, rows) * problem.batches),
+                 warps * warp_size, chain, problem);
 }
 
 }  // namespace checkmat::detail

@@ -11,8 +11,8 @@ namespace checkmat::detail {
 
 inline constexpr int tile_threads = 256;
 
-/// Brings `Bytes` at a time of `Lines` rows of A, or columns of B, into shared memory in the layout that they have, and from there
-/// into fragments. What lies beyond the matrix becomes zero.
+/// Brings `Bytes` at a time of `Lines` rows of A, or columns of B, into shared memory in the layout that they
+/// have, and from there into fragments. What lies beyond the matrix becomes zero.
 template <Element T, int Lines, int Bytes>
 class Stage {
  public:
@@ -27,33 +27,25 @@ class Stage {
         pitch_{x.by_rows ? depth + (sizeof(T) == 2 ? 8 : 4) : Lines + (sizeof(T) == 8 ? 4 : 8)},
         from_{reinterpret_cast<const T*>(x.data) + Size{outer()} * leading_ + inner()} {}
 
-  /// Whether the next terms, of which `left` exist, can be copied without a look at the edges.
-  [[nodiscard]] __device__ __forceinline__ bool is_plain(int left) const {
-    return aligned_ && lines_ == Lines && left >= depth;
-  }
-
-  /// Starts to copy one of `Parts` parts of the next terms, if they are `plain`. Copies that all start at once hold
-  /// up their warps, so the caller spreads them among its products.
-  template <int Parts>
-  __device__ __forceinline__ void fetch_part(T* stage, int part, bool plain) const {
+  /// Starts to copy the next terms, of which `left` exist.
+  __device__ __forceinline__ void fetch(T* stage, int left) {
+    if (aligned_ && lines_ == Lines && left >= depth) {
+      const T* from = from_;
+      std::uint32_t to = address_of(target(stage, 0));
 #pragma unroll
-    for (int k = part * pieces / Parts; k < (part + 1) * pieces / Parts; ++k) {
-      asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(
-                       address_of(target(stage, k))),
-                   "l"(source(k)), "r"(static_cast<int>(plain)));
-    }
-  }
-
-  /// Starts to copy all of the next terms, of which `left` exist.
-  __device__ __forceinline__ void fetch(T* stage, int left) const {
-    const int terms = least(left, depth);
-    const int count = greatest(least((deep_ ? terms : lines_) - inner(), piece), 0);
+      for (int k = 0; k < pieces; ++k, from += Size{step()} * leading_, to += step() * pitch_ * sizeof(T))
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from));
+    } else {
+      const int terms = least(left, depth);
+      const int count = greatest(least((deep_ ? terms : lines_) - inner(), piece), 0);
 #pragma unroll 2
-    for (int k = 0; k < pieces; ++k)
-      copy_piece(target(stage, k), source(k), outer() + k * step() < (deep_ ? lines_ : terms) ? count : 0);
+      for (int k = 0; k < pieces; ++k) {
+        copy_piece(target(stage, k), from_ + Size{k * step()} * leading_,
+                   outer() + k * step() < (deep_ ? lines_ : terms) ? count : 0);
+      }
+    }
+    from_ += Size{depth} * (deep_ ? 1 : leading_);
   }
-
-  __device__ __forceinline__ void advance() { from_ += Size{depth} * (deep_ ? 1 : leading_); }
 
   /// The fragment of 16 lines from `line` on, and the terms from `term` on.
   [[nodiscard]] __device__ __forceinline__ auto fragment(const T* stage, int line, int term) const {
@@ -95,10 +87,8 @@ class Stage {
     return static_cast<int>(deep_ ? threadIdx.x / along : threadIdx.x / across);
   }
 
-  [[nodiscard]] __device__ __forceinline__ int step() const { return deep_ ? tile_threads / along : tile_threads / across; }
-
-  [[nodiscard]] __device__ __forceinline__ const T* source(int k) const {
-    return from_ + Size{k * step()} * leading_;
+  [[nodiscard]] __device__ __forceinline__ int step() const {
+    return deep_ ? tile_threads / along : tile_threads / across;
   }
 
   [[nodiscard]] __device__ __forceinline__ T* target(T* stage, int k) const {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "device_call.hpp"
-#include "gemm/lanes.hpp"
 #include "gemm/kernels.hpp"
+#include "gemm/lanes.hpp"
 #include "gemm/plan.hpp"
 
 namespace checkmat::detail {
@@ -41,7 +41,7 @@ class CudaGemmSteps {
             .has_tiles = has_tiles,
             .twice_up_to = has_tiles ? 0x1p28 : 0x1p24,
             .narrowest = has_tiles ? 256 : 64,
-.spare_bytes = has_tiles ? 0 : 0x1p25};
+            .spare_bytes = has_tiles ? 0 : 0x1p25};
   }
 
   [[nodiscard]] bool capturing() const {
@@ -54,20 +54,26 @@ class CudaGemmSteps {
   [[nodiscard]] GemmVerdict* mailbox() const { return lanes_.mailbox(); }
   [[nodiscard]] static bool can_copy(const Fold& fold) { return folds_vectors(fold); }
 
-  void multiply(const Problem& problem, Lane lane) const {
+  void multiply(const Problem& problem) const {
     const CurrentDevice current{runtime_.device()};
-    lanes_.multiply(problem, lane);
+    lanes_.multiply(problem, Lane::main);
   }
 
-  void predict(const Problem& problem, Lane lane) const {
+  void predict(const Problem& p) const {
     const CurrentDevice current{runtime_.device()};
-    const bool small = problem.m * problem.k * problem.batches <= Size{1} << 23 && problem.k <= 4096 && problem.n <= 32;
-    const bool real = problem.precision == Precision::f64 || problem.precision == Precision::f32;
-    if (small && real && kernel().has_tiles() && !std::getenv("NONARROW")) {
-      launch_narrow_product(problem, chain(lane));
+    const Size most = p.precision == Precision::f32 ? 1 << 23 : p.precision == Precision::f64 ? 1 << 20 : 0;
+    if (p.m * p.k * p.batches <= most && p.k <= 4096 && p.n <= 32 && kernel().has_tiles()) {
+      launch_narrow_product(p, chain(Lane::side));
     } else {
-      lanes_.multiply(problem, lane);
+      lanes_.multiply(p, Lane::side);
     }
+  }
+
+  /// cuBLAS's kernels for the narrow precisions, and short ones in FP64, hold every multiprocessor to their
+  /// end. Before those, B is better encoded while the host is still busy launching them.
+  [[nodiscard]] static bool leaves_gaps(const Problem& p) {
+    const double work = static_cast<double>(p.m * p.n * p.batches) * static_cast<double>(p.k);
+    return p.precision == Precision::f32 || (p.precision == Precision::f64 && work > 0x1p32);
   }
 
   void fold(const Fold& fold, Lane lane) const {
@@ -91,19 +97,24 @@ class CudaGemmSteps {
     const CurrentDevice current{runtime_.device()};
     const Problem& p = settle.problem;
     const Size useful = greatest(greatest(settle.queue.count, settle.slots), p.m * p.n * p.batches / 512);
-    kernel().launch(settle, static_cast<int>(least<Size>(useful, runtime_.multiprocessors())), lanes_.tallies(),
-                    runtime_.stream());
+    kernel().launch(settle, static_cast<int>(least<Size>(useful, runtime_.multiprocessors())),
+                    lanes_.tallies(), runtime_.stream());
   }
 
-  void wait(Lane waiter, Lane other) const {
+  void mark(Lane lane) const {
     const CurrentDevice current{runtime_.device()};
-    lanes_.wait(waiter, other);
+    lanes_.mark(lane);
+  }
+
+  void await(Lane waiter, Lane other) const {
+    const CurrentDevice current{runtime_.device()};
+    lanes_.await(waiter, other);
   }
 
  private:
   [[nodiscard]] const SettleKernel& kernel() const { return *kernels_.at(precision_); }
 
-  [[nodiscard]] Chain chain(Lane lane) const { return {lanes_.stream(lane), kernel().compiled_for() >= 90 && !std::getenv("NOPDL")}; }
+  [[nodiscard]] Chain chain(Lane lane) const { return {lanes_.stream(lane), kernel().compiled_for() >= 90}; }
 
   CudaRuntime& runtime_;
   Lanes& lanes_;

@@ -40,7 +40,8 @@ struct TileDots {
   }
 
   [[nodiscard]] __device__ __forceinline__ Dot<S> at(int row, int col) const {
-    return {sum[col][row], unpack_bound<S>(bounds[col][row] >> 16), unpack_bound<S>(bounds[col][row] & 0xFFFFU)};
+    return {sum[col][row], unpack_bound<S>(bounds[col][row] >> 16),
+            unpack_bound<S>(bounds[col][row] & 0xFFFFU)};
   }
 };
 
@@ -65,7 +66,7 @@ template <class R, bool Magnitudes, Precision P>
 __device__ __forceinline__ void sweep(const TileOperands& tile, int terms, WarpSums<P>& sums) {
   using T = InputOf<P>;
   constexpr int depth = R::depth_bytes / sizeof(T);
-  constexpr int steps = depth / (Real<T> ? 8 : 16);
+
   constexpr int ahead = R::stages - 1;
   Stage<T, tile_rows, R::depth_bytes> a{tile.a, tile.rows};
   Stage<T, tile_cols, R::depth_bytes> b{tile.b, tile.cols};
@@ -80,32 +81,27 @@ __device__ __forceinline__ void sweep(const TileOperands& tile, int terms, WarpS
   for (int done = -ahead * depth; done < terms; done += depth) {
     asm volatile("cp.async.wait_group %0;" ::"n"(ahead - 1) : "memory");
     __syncthreads();
-    const int left = terms - done - ahead * depth;
-    const int next = slot == 0 ? ahead : slot - 1;
-    const bool multiplies = done >= 0 && active;
-    const bool plain = multiplies && a.is_plain(left) && b.is_plain(left);
-    if (!plain && left > 0) {
-      a.fetch(stage(next, 0), left);
-      b.fetch(stage(next, tile_rows), left);
+    if (const int left = terms - done - ahead * depth; left > 0) {
+      a.fetch(stage(slot == 0 ? ahead : slot - 1, 0), left);
+      b.fetch(stage(slot == 0 ? ahead : slot - 1, tile_rows), left);
     }
-    if (multiplies) {
+    asm volatile("cp.async.commit_group;");
+    if (done >= 0 && active) {
+      const int last = least(terms - done, depth);
+#pragma unroll 1
+      for (int first = 0; first < last; first += depth / 2) {
 #pragma unroll
-      for (int step = 0; step < steps; ++step) {
-        using Operand = decltype(a.fragment(nullptr, 0, 0));
-        const int term = step * depth / steps;
-        const T* lines = stage(slot, 0);
-        const Operand x[2]{a.fragment(lines, corner.row, term), a.fragment(lines, corner.row + 16, term)};
-        lines = stage(slot, tile_rows);
-        const Operand y[2]{b.fragment(lines, corner.col, term), b.fragment(lines, corner.col + 16, term)};
-        a.template fetch_part<steps>(stage(next, 0), step, plain);
-        b.template fetch_part<steps>(stage(next, tile_rows), step, plain);
-        sums.template add<Magnitudes>(x, y);
+        for (int term = first; term < first + depth / 2; term += Real<T> ? 8 : 16) {
+          using Operand = decltype(a.fragment(nullptr, 0, 0));
+          const T* lines = stage(slot, 0);
+          const Operand x[2]{a.fragment(lines, corner.row, term), a.fragment(lines, corner.row + 16, term)};
+          lines = stage(slot, tile_rows);
+          const Operand y[2]{b.fragment(lines, corner.col, term), b.fragment(lines, corner.col + 16, term)};
+          sums.template add<Magnitudes>(x, y);
+        }
       }
       if constexpr (!Magnitudes) sums.end_chunk();
     }
-    asm volatile("cp.async.commit_group;");
-    a.advance();
-    b.advance();
     slot = slot == ahead ? 0 : slot + 1;
   }
 }
@@ -138,7 +134,8 @@ __device__ __noinline__ void compute_tile(TileOperands tile, int terms, bool tho
   __syncthreads();
 }
 
-/// The TileWorker of a GPU block. Before compute capability 8.0 it computes nothing, and Settle goes by elements.
+/// The TileWorker of a GPU block. Before compute capability 8.0 it computes nothing, and Settle goes by
+/// elements.
 template <Precision P>
 struct BlockTiles {
   using Input = InputOf<P>;
@@ -154,7 +151,8 @@ struct BlockTiles {
   __device__ __forceinline__ void compute([[maybe_unused]] const Problem& tile,
                                           [[maybe_unused]] bool thorough) const {
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
-    const TileOperands operands{tile.a, tile.b.transposed(), static_cast<int>(tile.m), static_cast<int>(tile.n)};
+    const TileOperands operands{tile.a, tile.b.transposed(), static_cast<int>(tile.m),
+                                static_cast<int>(tile.n)};
 #if __CUDA_ARCH__ >= 900
     if (large) return compute_tile<LargeRing, P>(operands, static_cast<int>(tile.k), thorough);
 #endif

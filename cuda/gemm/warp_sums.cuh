@@ -25,16 +25,17 @@ __device__ __forceinline__ S unpack_bound(std::uint32_t bits) {
   return from_bits<S>(Bits<S>{bits} << (8 * sizeof(S) - 17));
 }
 
-/// A warp's sums for 32 × 32 elements, as eight results of 16 × 8. FP32 is summed in FP64. The narrower precisions
-/// are summed on their own tensor cores, but only for one chunk, and the chunks are added with proper rounding.
+/// A warp's sums for 32 × 32 elements, as eight results of 16 × 8. FP32 is summed in FP64. The narrower
+/// precisions are summed on their own tensor cores, but only for one chunk, and the chunks are added with
+/// proper rounding.
 template <Precision P>
 class WarpSums {
  public:
   using T = InputOf<P>;
 
-  /// Whether Σ|a||b| takes a pass of its own, in the same registers, which may then cover only a sample. In FP32
-  /// it costs little beside the sum, and the tolerances of FP32 and TF32 need all of it.
-  static constexpr bool two_passes = !std::same_as<T, float>;
+  /// Whether Σ|a||b| takes a pass of its own, in the same registers, which may then cover only a sample. In
+  /// FP32 it costs little beside the sum, and the tolerance needs all of it.
+  static constexpr bool two_passes = P != Precision::f32;
 
   /// Result r has the rows of a[r / 4], and the columns of half r % 2 of b[r / 2 % 2].
   template <bool Magnitudes, Word R>
@@ -86,7 +87,9 @@ class WarpSums {
 
   /// Dot::size and, below it, Dot::reach, each as pack_bound() gives it.
   [[nodiscard]] __device__ __forceinline__ std::uint32_t bounds(int e) const {
-    const auto half = [&](const std::uint32_t(&pairs)[16]) { return pairs[e / 2] >> (e % 2 * 16) & 0xFFFFU; };
+    const auto half = [&](const std::uint32_t (&pairs)[16]) {
+      return pairs[e / 2] >> (e % 2 * 16) & 0xFFFFU;
+    };
     const std::uint32_t size = two_passes ? half(packed_size_) : pack_bound(size_[e / 4][e % 4]);
     if constexpr (P == Precision::f32)
       return size << 16 | pack_bound(static_cast<float>(unpack_bound<double>(2 * half(reach_))));
@@ -94,7 +97,9 @@ class WarpSums {
   }
 
   /// Where element e of lane 0 lies.
-  [[nodiscard]] __device__ __forceinline__ static constexpr int row(int e) { return e / 16 * 16 + e / 2 % 2 * 8; }
+  [[nodiscard]] __device__ __forceinline__ static constexpr int row(int e) {
+    return e / 16 * 16 + e / 2 % 2 * 8;
+  }
   [[nodiscard]] __device__ __forceinline__ static constexpr int col(int e) { return e / 4 % 4 * 8 + e % 2; }
 
  private:

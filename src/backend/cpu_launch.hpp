@@ -13,8 +13,8 @@
 
 namespace checkmat::detail {
 
-/// The bounds assume rounding to nearest and subnormals, which a program built with -ffast-math turns off. This
-/// gives the thread both for one scope.
+/// The bounds assume rounding to nearest and subnormals, which a program built with -ffast-math turns off.
+/// This gives the thread both for one scope.
 class DefaultRounding {
  public:
   DefaultRounding() {

@@ -97,7 +97,7 @@ class CpuTeam {
     return seen;
   }
 
-   [[nodiscard]] static std::uint64_t peek(std::uint64_t* address) {
+  [[nodiscard]] static std::uint64_t peek(std::uint64_t* address) {
     return std::atomic_ref{*address}.load(std::memory_order_relaxed);
   }
 

@@ -12,10 +12,11 @@ namespace checkmat::detail {
 inline void announce(const Settings& settings, const GemmVerdict& verdict) {
   if (!settings.on_event) return;
   const Size others = verdict.found.wrong - 1;
-  const std::string wrong = "element (" + std::to_string(verdict.place.row) + ", " +
-                            std::to_string(verdict.place.col) + ") of a product" +
-                            (others > 0 ? " and " + std::to_string(others) + " more differ from their recomputation"
-                                        : " differs from its recomputation");
+  const std::string wrong =
+      "element (" + std::to_string(verdict.place.row) + ", " + std::to_string(verdict.place.col) +
+      ") of a product" +
+      (others > 0 ? " and " + std::to_string(others) + " more differ from their recomputation"
+                  : " differs from its recomputation");
   settings.on_event({.operation = "gemm",
                      .site = verdict.old_lost ? Site::snapshot : Site::compute,
                      .action = verdict.failed ? Action::gave_up : Action::recomputed,

@@ -13,9 +13,9 @@
 
 namespace checkmat::detail {
 
-/// One of those that compute tiles side by side: a GPU block, or a CPU thread. All its `threads` call compute()
-/// together, on a problem that has only m, n, k, A and B; then each may read any dot(). One that `samples` sums
-/// only some terms into Dot::size, unless it is asked to be thorough.
+/// One of those that compute tiles side by side: a GPU block, or a CPU thread. All its `threads` call
+/// compute() together, on a problem that has only m, n, k, A and B; then each may read any dot(). One that
+/// `samples` sums only some terms into Dot::size, unless it is asked to be thorough.
 template <class W>
 concept TileWorker = Element<typename W::Input> && requires(W worker, const Problem tile, bool flag, int i) {
   { W::samples } -> std::convertible_to<bool>;
@@ -56,7 +56,8 @@ struct AuditArguments {
 template <Team AnyTeam, TileWorker Worker>
 class TileAudit {
  public:
-  CHECKMAT_SHARED TileAudit(const AuditArguments& arguments, AnyTeam& team, Worker& worker, const Round& round)
+  CHECKMAT_SHARED TileAudit(const AuditArguments& arguments, AnyTeam& team, Worker& worker,
+                            const Round& round)
       : x_{arguments},
         team_{team},
         worker_{worker},
@@ -92,12 +93,14 @@ class TileAudit {
  private:
   using T = typename Worker::Input;
   using Partial = Dot<Scalar<T>>;
+  static constexpr int burst = 8;  ///< loads in flight
 
   [[nodiscard]] CHECKMAT_SHARED Partial* partials() const { return reinterpret_cast<Partial*>(x_.partials); }
 
   [[nodiscard]] CHECKMAT_SHARED Place corner_of(Size k) const {
     const TileQueue& queue = x_.queue;
-    return queue.corner(round_.due == queue.count ? k : queue.at(round_.head + static_cast<std::uint64_t>(k)));
+    return queue.corner(round_.due == queue.count ? k
+                                                  : queue.at(round_.head + static_cast<std::uint64_t>(k)));
   }
 
   [[nodiscard]] CHECKMAT_SHARED Problem terms_of(Place corner, Size begin, Size depth) const {
@@ -109,7 +112,8 @@ class TileAudit {
             .b = p.b.from({begin, corner.col, corner.batch})};
   }
 
-  /// Deals the elements of a tile to the worker's threads: each gets every `step`th of one row, from `col` on.
+  /// Deals the elements of a tile to the worker's threads: each gets every `step`th of one row, from `col`
+  /// on.
   struct Share {
     int row;
     int col;
@@ -131,11 +135,10 @@ class TileAudit {
     });
   }
 
-  /// Judges the tile that the worker holds. 
+  /// Judges the tile that the worker holds.
   CHECKMAT_SHARED void screen(const Problem& tile, Place corner) {
-    constexpr int burst = 8;  // loads in flight
     const int last = static_cast<int>(tile.n) - 1;
-    
+
     for_each_share(tile, [&](Share share) {
       const Size row = corner.row + share.row;
       CHECKMAT_NO_UNROLL
@@ -154,7 +157,6 @@ class TileAudit {
         }
       }
     });
-    
   }
 
   /// Judges each element from the partial sums of its `splits`, or, with none, from its terms.
@@ -170,18 +172,33 @@ class TileAudit {
       for (auto element = static_cast<int>(item - k * shares); element < area_; element += shares) {
         const Place place{corner.row + element % rows_, corner.col + element / rows_, corner.batch};
         if (!x_.problem.holds(place)) continue;
-        const auto seen = judge_.look(place);
         Partial dot = x_.by_element ? judge_.dot(place) : Partial{};
-        const Partial* part = partials() + k * splits * area_;
-        for (int split = 0; split < splits; ++split) dot.append(part[split * area_ + element]);
-        if (!judge_.accepts(seen, dot)) rule(place, dot);
+        const Partial* parts = partials() + k * splits * area_ + element;
+        typename Judge<T>::Seen seen[1];
+        judge_.look(place, {0}, seen);
+        CHECKMAT_NO_UNROLL
+        for (int first = 0; first < splits; first += burst) {
+          Partial loaded[burst];
+          for (int s = 0; s < burst; ++s)
+            loaded[s] = first + s < splits ? parts[Size{first + s} * area_] : Partial{};
+          for (const Partial& part : loaded) dot.append(part);
+        }
+        if (!judge_.accepts(seen[0], dot)) rule(place, dot);
       }
     });
   }
 
+  /// Apart, so that what it keeps in registers does not crowd the worker's loop.
+  CHECKMAT_COLD static GemmTally ruling_on(const AuditArguments& x, Place place, Partial dot, bool repair) {
+    return Judge<T>{x.problem, x.thresholds, x.strikes}.rule(place, dot, repair);
+  }
+
   CHECKMAT_SHARED void rule(Place place, const Partial& dot) {
-    const bool undecided = round_.number < 0 && is_finite(dot.sum);
-    if (!undecided && !judge_.rule(place, dot, round_.repairs, tally_)) return;
+    if (round_.number >= 0 || !is_finite(dot.sum)) {
+      const GemmTally ruling = ruling_on(x_, place, dot, round_.repairs);
+      tally_.merge(ruling);
+      if (ruling.wrong == 0) return;
+    }
     if (!x_.queue || queued_ == x_.queue.tile_of(place)) return;
     queued_ = x_.queue.tile_of(place);
     tally_.queued += x_.queue.push(team_, queued_, 1, round_.tail);

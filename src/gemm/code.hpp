@@ -18,8 +18,8 @@ inline constexpr int tile_cols = 64;
 /// Where a tile is split along the inner dimension, each part is a multiple of this deep.
 inline constexpr Size shortest_split = 256;
 
-/// Columns are cut into panels, and a panel's columns are dealt in turn to its groups. Their number is a prime
-/// above 16, so that the elements of a burst fall into different checksums and cannot cancel.
+/// Columns are cut into panels, and a panel's columns are dealt in turn to its groups. Their number is a
+/// prime above 16, so that the elements of a burst fall into different checksums and cannot cancel.
 struct Panels {
   static constexpr int groups = 31;
   static constexpr Size widest = 4224;
@@ -63,8 +63,8 @@ CHECKMAT_SHARED std::uint32_t level_of(std::uint32_t word) {
 
 /// The largest levels in each matrix of the batch. All are zero between products.
 struct Levels {
-  /// The result has two words: its level as it is, and as it is lifted. B and the old C have one for each column,
-  /// and then one for the whole matrix.
+  /// The result has two words: its level as it is, and as it is lifted. B and the old C have one for each
+  /// column, and then one for the whole matrix.
   enum Of : std::uint8_t { b, old, result };
 
   std::uint32_t* words = nullptr;
@@ -84,8 +84,8 @@ struct Levels {
 template <Element T>
 using Norm = std::conditional_t<std::same_as<T, double>, double, BFloat16>;
 
-/// The weight of column j: pseudo-random in ±[1, 2), times a power of two that lifts a small column towards the
-/// largest, so that it is protected as well.
+/// The weight of column j: pseudo-random in ±[1, 2), times a power of two that lifts a small column towards
+/// the largest, so that it is protected as well.
 template <Real T>
 class Weights {
  public:

@@ -83,8 +83,8 @@ struct CompareSums {
     return passed > run;
   }
 
-  /// The lifts were chosen from the inputs. If they made a column of the result drown the others, the checksums
-  /// say too little.
+  /// The lifts were chosen from the inputs. If they made a column of the result drown the others, the
+  /// checksums say too little.
   CHECKMAT_SHARED void review_lifts(Team auto& team, Size batch) const {
     std::uint32_t* const level = sums.levels.of(Levels::result, batch);
     const bool misled = level[1] > level[0] + Weights<float>::slack;

@@ -33,8 +33,8 @@ CHECKMAT_SHARED std::uint64_t fetch_bits(const std::byte* address, Storage stora
   return *reinterpret_cast<const volatile std::uint16_t*>(address);
 }
 
-/// to = factor · from, or zero for a factor of 0. The two may be the same matrix. The digest, for a `to` without
-/// padding, comes from a second read, so that it also shows a fault in the first.
+/// to = factor · from, or zero for a factor of 0. The two may be the same matrix. The digest, for a `to`
+/// without padding, comes from a second read, so that it also shows a fault in the first.
 struct CopyMatrix {
   Strided from;
   Strided to;

@@ -16,8 +16,8 @@ inline constexpr S far_scale = static_cast<S>(sizeof(S) == 8 ? 0x1p600 : 0x1p90)
 
 /// Folds each row of a matrix X into one sum Σ wⱼxⱼ for each group, in one pass over X.
 ///
-/// The lifts of the weights depend on all of B and the old C. So a first pass over each measures its levels and
-/// assumes that nothing is lifted, and a second does again only those groups where that was wrong.
+/// The lifts of the weights depend on all of B and the old C. So a first pass over each measures its levels
+/// and assumes that nothing is lifted, and a second does again only those groups where that was wrong.
 struct Fold {
   Strided x{};
   Size rows = 0;
@@ -28,10 +28,10 @@ struct Fold {
   bool measures = false;          ///< this is a first pass
   Storage input = Storage::f64;   ///< of A and B
   double beta = 0;
-  Strided sums{};   ///< for B in 16 bits, followed by what their rounding lost
-  Strided norms{};  ///< ‖(wⱼxⱼ)‖₂, unless X is B
-  Strided copy{};   ///< if set, gets X, as CopyMatrix would give it
-  Digest* digest = nullptr;                  ///< of that copy
+  Strided sums{};                             ///< for B in 16 bits, followed by what their rounding lost
+  Strided norms{};                            ///< ‖(wⱼxⱼ)‖₂, unless X is B
+  Strided copy{};                             ///< if set, gets X, as CopyMatrix would give it
+  Digest* digest = nullptr;                   ///< of that copy
   std::uint32_t overflow_word = 0xFFFFFFFFU;  ///< an element of this size_word() spoils its checksum
 
   Prime prime{};  ///< a small job that the same launch does
@@ -43,8 +43,8 @@ struct Fold {
     return {levels, batch, input};
   }
 
-  /// Stores one checksum, whose number within its row is `place.col`. That of the result has β times that of the
-  /// old C taken away.
+  /// Stores one checksum, whose number within its row is `place.col`. That of the result has β times that of
+  /// the old C taken away.
   template <Element T>
   CHECKMAT_SHARED void finish(Place place, Scalar<T> sum, Scalar<T> norm) const {
     using S = Scalar<T>;
@@ -63,7 +63,8 @@ struct Fold {
     *norms.at<Norm<T>>(place) = Norm<T>{norm};
   }
 
-  /// What the terms of a checksum must be multiplied by for their squares to stay in range, given their plain sums.
+  /// What the terms of a checksum must be multiplied by for their squares to stay in range, given their plain
+  /// sums.
   template <Real S>
   [[nodiscard]] CHECKMAT_SHARED S scale_for(S sum, S squares) const {
     if (matrix == Levels::b || !is_finite(sum)) return 1;

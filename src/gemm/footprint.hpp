@@ -64,7 +64,8 @@ class Footprint {
     return step > 1 && straddles(other, distance);
   }
 
-  /// For equal leading dimensions: whether `other` lies between our first and last lines, and on our elements.
+  /// For equal leading dimensions: whether `other` lies between our first and last lines, and on our
+  /// elements.
   [[nodiscard]] bool straddles(const Footprint& other, Size distance) const {
     if (distance < 0 || distance >= extent()) return false;
     const Size place = distance % leading_;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The injector's side of a dense product. The vendor's kernels have no hooks, so a fault inside one is applied
-// to its result: directly for an accumulator, and by its effect on a tile for an operand.
+// The injector's side of a dense product. The vendor's kernels have no hooks, so a fault inside one is
+// applied to its result: directly for an accumulator, and by its effect on a tile for an operand.
 
 #include <cstdint>
 
@@ -30,7 +30,8 @@ CHECKMAT_SHARED double struck(Strike& strike, Storage storage, Size element, dou
 }
 
 /// A persistent fault in the output strikes a repair too.
-CHECKMAT_SHARED double struck_repair(const Strikes& strikes, const Problem& problem, Place local, double value) {
+CHECKMAT_SHARED double struck_repair(const Strikes& strikes, const Problem& problem, Place local,
+                                     double value) {
   CHECKMAT_NO_UNROLL
   for (int k = 0; k < strikes.count; ++k) {
     Strike& strike = strikes.list[k];
@@ -46,8 +47,8 @@ CHECKMAT_SHARED double struck_repair(const Strikes& strikes, const Problem& prob
   return value;
 }
 
-/// Applies the strikes of one moment. Item (i mod 128, j mod 128) owns element (i, j), so strikes that overlap
-/// act in their order.
+/// Applies the strikes of one moment. Item (i mod 128, j mod 128) owns element (i, j), so strikes that
+/// overlap act in their order.
 struct Inject {
   static constexpr Size side = 128;
 
@@ -76,11 +77,14 @@ struct Inject {
  private:
   CHECKMAT_SHARED void strike_result(Strike& strike, Size own_row, Size own_col) const {
     const Place first = problem.numbering.place(strike.first);
-    const auto from = [](Size start, Size own) { return static_cast<std::uint32_t>((own - start) & (side - 1)); };
+    const auto from = [](Size start, Size own) {
+      return static_cast<std::uint32_t>((own - start) & (side - 1));
+    };
     for (std::uint32_t down = from(first.row, own_row); down <= strike.span; down += side) {
       for (std::uint32_t across = from(first.col, own_col); across <= strike.across_span; across += side) {
         const Place local = problem.numbering.local({first.row + down, first.col + across, first.batch});
-        if (down % strike.stride != 0 || across % strike.across_stride != 0 || !problem.holds(local)) continue;
+        if (down % strike.stride != 0 || across % strike.across_stride != 0 || !problem.holds(local))
+          continue;
         problem.result.set(local, struck(strike, problem.result.storage, problem.numbering.number(local),
                                          problem.result.get(local)));
       }

@@ -50,27 +50,23 @@ struct Judge {
                                     static_cast<S>(problem.beta) * seen.old);
   }
 
-  /// Takes a close look at an element that was not accepted at once. Returns whether it was wrong.
-  CHECKMAT_SHARED bool rule(Place place, const Dot<Scalar<T>>& dot, bool repair, GemmTally& tally) const {
+  /// Takes a close look at an element that was not accepted at once, and returns its share of the tally.
+  [[nodiscard]] CHECKMAT_SHARED GemmTally rule(Place place, const Dot<Scalar<T>>& dot, bool repair) const {
     const Seen seen = look(place);
     const Comparison comparison = compare(seen, dot, false);
-    if (comparison.agrees() && thresholds.fits(seen.value)) return false;
-    if (thresholds.beyond_judging(seen.value, comparison, dot.size)) {
-      ++tally.unknown;
-      return false;
-    }
-    if (!on_tensor_cores() && compare(seen, dot, true).agrees() && is_periodic(place)) return false;
+    if (comparison.agrees() && thresholds.fits(seen.value)) return {};
+    if (thresholds.beyond_judging(seen.value, comparison, dot.size)) return {.unknown = 1};
+    if (!on_tensor_cores() && compare(seen, dot, true).agrees() && is_periodic(place)) return {};
 
-    tally.merge({.wrong = 1,
-                 .first = problem.numbering.number(place),
-                 .gap = is_finite(comparison.gap) ? comparison.gap : std::numeric_limits<double>::infinity(),
-                 .tolerance = comparison.tolerance});
     if (repair) {
       const double value = struck_repair(strikes, problem, place, comparison.exact);
       problem.result.set(place, value);
       if (problem.rounds_early()) problem.rounded.set(place, value);
     }
-    return true;
+    return {.wrong = 1,
+            .first = problem.numbering.number(place),
+            .gap = is_finite(comparison.gap) ? comparison.gap : std::numeric_limits<double>::infinity(),
+            .tolerance = comparison.tolerance};
   }
 
   /// One thread's own recomputation, in twice the precision of the sums.
@@ -116,8 +112,8 @@ struct Judge {
     return greatest(std::fabs(operand), std::same_as<T, Half> ? 0x1p-14 : 0x1p-126);
   }
 
-  /// Whether the terms tend to repeat their signs after 64. A kernel with several accumulators then has partial
-  /// sums far larger than those in the natural order, and only the worst-case bound holds.
+  /// Whether the terms tend to repeat their signs after 64. A kernel with several accumulators then has
+  /// partial sums far larger than those in the natural order, and only the worst-case bound holds.
   [[nodiscard]] CHECKMAT_SHARED bool is_periodic(Place place) const {
     constexpr Size period = 64;
     constexpr Size samples = 16;  // with fewer, random signs would look coherent
@@ -126,12 +122,16 @@ struct Judge {
     double size = 0;
     CHECKMAT_NO_UNROLL
     for (Size first = 0; first < least(period, problem.k); ++first) {
+      double terms[samples];  // with all their loads in flight together
+      CHECKMAT_UNROLL
+      for (Size s = 0; s < samples; ++s) {
+        const Size l = least(first + s * step, problem.k - 1);
+        terms[s] = a_at(place, l) * b_at(place, l) * (l == first + s * step ? 1 : 0);
+      }
       double sum = 0;
-      for (Size sample = 0; sample < samples; ++sample) {
- const Size l = first + sample * step;
-        const double term = a_at(place, least(l, problem.k - 1)) * b_at(place, least(l, problem.k - 1));
-        sum += l < problem.k ? term : 0;
-        size += l < problem.k ? std::fabs(term) : 0;
+      for (const double term : terms) {
+        sum += term;
+        size += std::fabs(term);
       }
       coherent += std::fabs(sum);
     }

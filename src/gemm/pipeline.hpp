@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
-
 #include <span>
 
 #include "gemm/compare.hpp"
@@ -15,27 +14,31 @@
 
 namespace checkmat::detail {
 
-/// Work in one lane runs in order. Work in the side lane may overlap the main one, which is the user's stream.
+/// Work in one lane runs in order. Work in the side lane may overlap the main one, which is the user's
+/// stream.
 enum class Lane : std::uint8_t { main, side };
 
 /// A back end's kernels for dense products. They are enqueued, and none allocates.
 template <class S>
-concept GemmSteps = Runtime<typename S::Runtime> &&
-                    requires(S steps, const Problem problem, const Fold fold, const CompareSums compare, const Settle settle, Lane lane) {
-                      steps.prepare(problem);  // refuses a precision that the device lacks
-                      { steps.costs() } -> std::same_as<GemmCosts>;
-                      { steps.capturing() } -> std::same_as<bool>;
-                      { steps.mailbox() } -> std::same_as<GemmVerdict*>;  // host memory that kernels can write
-                      steps.multiply(problem, lane);                      // by the vendor's library
-                      steps.predict(problem, lane);  // the same for an encoded B, by any means
- { steps.can_copy(fold) } -> std::same_as<bool>;
-                      steps.fold(fold, lane);
-                      steps.run(CopyMatrix{}, lane);  // or any other Job
-                      steps.compare(compare);
- steps.settle(settle);
- steps.synchronize();
-                      steps.wait(lane, lane);  // the first waits for what the second has so far
-                    };
+concept GemmSteps =
+    Runtime<typename S::Runtime> && requires(S steps, const Problem problem, const Fold fold,
+                                             const CompareSums compare, const Settle settle, Lane lane) {
+      steps.prepare(problem);  // refuses a precision that the device lacks
+      { steps.costs() } -> std::same_as<GemmCosts>;
+      { steps.capturing() } -> std::same_as<bool>;
+      { steps.mailbox() } -> std::same_as<GemmVerdict*>;     // host memory that kernels can write
+      steps.multiply(problem);                               // by the vendor's library, in the main lane
+      steps.predict(problem);                                // the same for an encoded B, in the side lane
+      { steps.leaves_gaps(problem) } -> std::same_as<bool>;  // in which B can be encoded meanwhile
+      { steps.can_copy(fold) } -> std::same_as<bool>;
+      steps.fold(fold, lane);
+      steps.run(CopyMatrix{}, lane);  // or any other Job
+      steps.compare(compare);
+      steps.settle(settle);
+      steps.synchronize();
+      steps.mark(lane);
+      steps.await(lane, lane);  // the first waits for the latest mark of the second
+    };
 
 /// One product, with all the memory that it needs.
 template <GemmSteps Steps>
@@ -57,7 +60,7 @@ struct Pipeline {
       copy(c, p.result, p.beta);
     } else {
       if (p.beta != 0 && c.data != p.result.data) copy(c, p.result);
-      steps.multiply(p, Lane::main);
+      steps.multiply(p);
     }
     strike(after_product, p, Lane::main);
   }
@@ -99,33 +102,35 @@ struct Pipeline {
   }
 
  private:
-  /// The checksums of one part. The whole product is formed along with the first, and the side lane fills the gaps
-  /// that it leaves. With a digest, the old C is saved too.
+  /// The checksums of one part. The whole product is formed along with the first, and the side lane fills the
+  /// gaps that it leaves. With a digest, the old C is saved too.
   Sums form_sums(const Problem& part, bool is_first, Digest* digest) const {
     Sums sums;
     place_sums(part, scratch, levels, sums);
     if (part.beta != 0) measure_old(part, sums, digest);
-    const int order = std::getenv("ORDER") ? std::atoi(std::getenv("ORDER")) : 1;
-    const Lane side = order == 4 ? Lane::main : Lane::side;
-    if (order != 4) steps.wait(side, Lane::main);
-    if (is_first && order == 0) multiply();
-    steps.fold(fold_of(part, sums, Levels::b, true), side);
-    if (is_first && order == 1) multiply();
+    const bool product_first = is_first && steps.leaves_gaps(problem);
+    steps.mark(Lane::main);
+    if (product_first) multiply();
+    steps.await(Lane::side, Lane::main);
+    steps.fold(fold_of(part, sums, Levels::b, true), Lane::side);
+    if (is_first && !product_first) multiply();
 
     Fold again = fold_of(part, sums, Levels::b, false);
     again.prime = {sums.encoded, sums.predicted, part.batches, sums.canary_col()};
-    steps.fold(again, side);
-    if (part.beta != 0) steps.fold(fold_of(part, sums, Levels::old, false), side);
-    if (is_first && order == 2) multiply();
-    if (order < 4) steps.wait(Lane::main, side);
-    if (is_first) strike(after_encoding, part, side);
-    predict(part, sums, side);
-    if (is_first && order >= 4) multiply();
-    if (order == 5) steps.wait(Lane::main, side);
+    steps.fold(again, Lane::side);
+    if (part.beta != 0) steps.fold(fold_of(part, sums, Levels::old, false), Lane::side);
+    join();
+    if (is_first) strike(after_encoding, part, Lane::side);
+    predict(part, sums);
     fold_result(part, sums);
-    if (order < 4) steps.wait(Lane::main, side);
+    join();
     if (is_first) strike(after_sums, part, Lane::main);
     return sums;
+  }
+
+  void join() const {
+    steps.mark(Lane::side);
+    steps.await(Lane::main, Lane::side);
   }
 
   void copy(const Strided& from, const Strided& to, double factor = 1, Digest* digest = nullptr) const {
@@ -139,7 +144,9 @@ struct Pipeline {
 
   [[nodiscard]] static Fold fold_of(const Problem& p, const Sums& sums, Levels::Of matrix, bool measures) {
     const bool is_b = matrix == Levels::b;
-    return {.x = is_b ? p.b : matrix == Levels::old ? p.old : p.result,
+    return {.x = is_b                    ? p.b
+                 : matrix == Levels::old ? p.old
+                                         : p.result,
             .rows = is_b ? p.k : p.m,
             .batches = p.batches,
             .panels = sums.panels,
@@ -176,21 +183,22 @@ struct Pipeline {
     }
   }
 
-  void predict(const Problem& part, const Sums& sums, Lane lane) const {
+  void predict(const Problem& part, const Sums& sums) const {
     steps.predict({.precision = part.precision,
-                    .m = part.m,
-                    .n = sums.canary_col() + 1,
-                    .k = part.k,
-                    .batches = part.batches,
-                    .beta = Sums::canary,
-                    .a = part.a,
-                    .b = sums.encoded,
-                    .result = sums.predicted}, lane);
+                   .m = part.m,
+                   .n = sums.canary_col() + 1,
+                   .k = part.k,
+                   .batches = part.batches,
+                   .beta = Sums::canary,
+                   .a = part.a,
+                   .b = sums.encoded,
+                   .result = sums.predicted});
   }
 
   void fold_result(const Problem& part, const Sums& sums) const {
     Fold fold = fold_of(part, sums, Levels::result, false);
-    if (part.rounded) fold.overflow_word = size_word(part.rounded.storage == Storage::f16 ? 65520.0F : 0x1.FFp127F);
+    if (part.rounded)
+      fold.overflow_word = size_word(part.rounded.storage == Storage::f16 ? 65520.0F : 0x1.FFp127F);
     if (part.rounds_early()) {
       fold_and_copy(fold, part.rounded, nullptr);
     } else {

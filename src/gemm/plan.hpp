@@ -4,6 +4,7 @@
 // persistent fault from a transient one.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -80,11 +81,15 @@ class PlanOn final : public GemmPlan {
     }
     workspace_.set_capturing(capturing);
     steps_.prepare(problem);
+    const auto require_reachable = [&](const char* argument, const void* address, const void*& known) {
+      if (address != known) runtime_.require_reachable(argument, address);
+      known = address;
+    };
     if (problem.k > 0) {
-      runtime_.require_reachable("a", call.a.data);
-      runtime_.require_reachable("b", call.b.data);
+      require_reachable("a", call.a.data, reachable_[0]);
+      require_reachable("b", call.b.data, reachable_[1]);
     }
-    if (!is_empty(problem)) runtime_.require_reachable("c", call.c.data);
+    if (!is_empty(problem)) require_reachable("c", call.c.data, reachable_[2]);
     checksums_ = 0;
     return problem;
   }
@@ -149,8 +154,10 @@ class PlanOn final : public GemmPlan {
   bool comes_back(const Pipeline<Steps>& product, Place place) {
     constexpr Size side = Inject::side;
     const Problem whole = product.problem.by_columns();
-    const Place corner = whole.numbering.local({place.row / side * side, place.col / side * side, place.batch});
-    Problem block = whole.part(corner, std::min(side, whole.m - corner.row), std::min(side, whole.n - corner.col), 1);
+    const Place corner =
+        whole.numbering.local({place.row / side * side, place.col / side * side, place.batch});
+    Problem block =
+        whole.part(corner, std::min(side, whole.m - corner.row), std::min(side, whole.n - corner.col), 1);
     block.result = matrices(Space::replay, block.result.storage, block);
     block.rounded = {};
 
@@ -177,7 +184,8 @@ class PlanOn final : public GemmPlan {
     if (product.scheme.checksums)
       place_sums(product.scheme.part(p, 0), product.scratch, product.levels, sums);
     Injector& injector = *settings().injector;
-    drawn_ = StrikeDraw::draw(injector, gemm_targets(injector.plan(), p, sums, product.scheme.part(p, 0).batches), false);
+    drawn_ = StrikeDraw::draw(
+        injector, gemm_targets(injector.plan(), p, sums, product.scheme.part(p, 0).batches), false);
     if (drawn_.empty()) return;
     product.drawn = drawn_;
     product.strikes = {workspace_.template get<Strike>(Space::strikes, std::ssize(drawn_)),
@@ -197,6 +205,7 @@ class PlanOn final : public GemmPlan {
   Steps steps_;
   Space workspace_;
   std::vector<Strike> drawn_;
+  std::array<const void*, 3> reachable_{};  ///< the latest operands, which need no second look
   VerdictCounts read_;
   Size checksums_ = 0;
 };

@@ -46,8 +46,8 @@ void require_shapes(const GemmCall& call) {
   const auto& [a, b, c] = std::array{call.a, call.b, call.c};
   if (b.rows != a.cols) throw InvalidArgument{"b", "is " + shape_of(b) + ", and a is " + shape_of(a)};
   if (c.rows != a.rows || c.cols != b.cols) {
-    throw InvalidArgument{"c", "is " + shape_of(c) + ", and the product is " + std::to_string(a.rows) + " x " +
-                                   std::to_string(b.cols)};
+    throw InvalidArgument{"c", "is " + shape_of(c) + ", and the product is " + std::to_string(a.rows) +
+                                   " x " + std::to_string(b.cols)};
   }
   for (const auto& [name, batches] : {std::pair{"a", a.batches}, std::pair{"b", b.batches}}) {
     if (batches == c.batches) continue;

@@ -68,7 +68,8 @@ Size place_sums(const Problem& problem, std::byte* scratch, std::uint32_t* level
   Size bytes = 0;
   const auto shelve = [&](Storage storage, Size rows, Size cols) {
     const Size leading = round_up(rows, 16 / bytes_of(storage));
-    const Strided matrix{scratch == nullptr ? nullptr : scratch + bytes, storage, false, leading, leading * cols};
+    const Strided matrix{scratch == nullptr ? nullptr : scratch + bytes, storage, false, leading,
+                         leading * cols};
     bytes += round_up(leading * cols * problem.batches * bytes_of(storage), 256);
     return matrix;
   };
@@ -97,7 +98,8 @@ Scheme Scheme::of(const Problem& problem, GemmCheck check, const GemmCosts& cost
   if (check == GemmCheck::twice || problem.k == 0) {
     scheme = {};
   } else if (!fit_checksums(scheme, turned, budget, costs)) {
-    scheme = check == GemmCheck::checksums ? Scheme{.checksums = true, .transposed = scheme.transposed} : Scheme{};
+    scheme =
+        check == GemmCheck::checksums ? Scheme{.checksums = true, .transposed = scheme.transposed} : Scheme{};
   }
 
   const Problem p = scheme.part(scheme.transposed ? turned : problem, 0);

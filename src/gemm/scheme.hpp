@@ -40,7 +40,8 @@ struct Scheme {
   [[nodiscard]] Problem part(const Problem& problem, Size index) const;
 };
 
-/// Lays the checksums of a product out in `scratch`, and returns the bytes that they take. `scratch` may be null.
+/// Lays the checksums of a product out in `scratch`, and returns the bytes that they take. `scratch` may be
+/// null.
 Size place_sums(const Problem& problem, std::byte* scratch, std::uint32_t* levels, Sums& sums);
 
 }  // namespace checkmat::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-// The verdict on a dense product, in one kernel: compute the suspicious tiles again, replace their wrong elements,
-// and judge those tiles again until they are right. With nothing suspicious it ends at once.
+// The verdict on a dense product, in one kernel: compute the suspicious tiles again, replace their wrong
+// elements, and judge those tiles again until they are right. With nothing suspicious it ends at once.
 
 #include <cstdint>
 
@@ -30,7 +30,8 @@ struct Settle : AuditArguments {
 
     const bool audits = round.due > 0;
     CHECKMAT_NO_UNROLL
-    for (round.number = Worker::samples && !by_element ? -1 : 0; round.due > 0 && !verdict.failed; ++round.number) {
+    for (round.number = Worker::samples && !by_element ? -1 : 0; round.due > 0 && !verdict.failed;
+         ++round.number) {
       round.repairs = round.number < max_retries;
       const GemmTally tally = team.reduce(TileAudit{*this, team, worker, round}.run());
       if (round.number == 0) verdict.found.merge(tally);

@@ -6,9 +6,9 @@ namespace checkmat::detail {
 
 /// The checksums of a product: what was predicted from A and B, and what was found in the result.
 ///
-/// The vendor's library forms the predictions too, so a fault that zeroes, scales or skips the same rows in every
-/// call would leave them in agreement with the result. The last column of `encoded` is therefore zero, and that of
-/// `predicted` starts as 1 and must end as the call's β.
+/// The vendor's library forms the predictions too, so a fault that zeroes, scales or skips the same rows in
+/// every call would leave them in agreement with the result. The last column of `encoded` is therefore zero,
+/// and that of `predicted` starts as 1 and must end as the call's β.
 struct Sums {
   static constexpr double canary = -3;
 

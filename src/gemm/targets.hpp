@@ -10,7 +10,8 @@
 
 namespace checkmat::detail {
 
-/// What a product offers to the injector. `sums`, if it has any, are those of its first part, of `part` matrices.
+/// What a product offers to the injector. `sums`, if it has any, are those of its first part, of `part`
+/// matrices.
 [[nodiscard]] inline std::vector<Target> gemm_targets(const FaultPlan& plan, const Problem& problem,
                                                       const Sums& sums, Size part) {
   const Size elements = problem.m * problem.n * problem.batches;
@@ -34,7 +35,8 @@ namespace checkmat::detail {
   std::vector<Target> targets{in_result(Site::output, Hook::output), in_result(Site::compute, Hook::row_sum)};
   if (problem.k > 0 && !plan.element) targets.push_back(in_result(Site::compute, Hook::operand));
   if (sums) {
-    targets.push_back(in_memory(Site::checksum, sums.encoded, sums.encoded.batch_stride * part, after_encoding));
+    targets.push_back(
+        in_memory(Site::checksum, sums.encoded, sums.encoded.batch_stride * part, after_encoding));
     for (const Strided& x : {sums.predicted, sums.found, sums.norms})
       targets.push_back(in_memory(Site::checksum, x, x.batch_stride * part, after_sums));
   }

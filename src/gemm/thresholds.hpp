@@ -13,7 +13,7 @@ namespace checkmat::detail {
 
 /// An element of A·B, computed again, with what its rounding depends on.
 template <Real S>
-struct Dot {
+struct alignas(sizeof(S) == 4 ? 16 : 8) Dot {
   double sum = 0;
   S size = 0;   ///< Σ|a||b|, or a lower bound
   S reach = 0;  ///< the largest partial sum, sampled every few terms
@@ -71,9 +71,10 @@ class Thresholds {
     const S terms = std::fabs(alpha) * greatest(dot.size, dot.reach);
     const S size = terms + std::fabs(addend);
     const S drift = static_cast<S>(drift_ * least_coherence_) * std::fabs(alpha) * dot.reach;
-    const S tolerance = least(static_cast<S>(worst_) * size, multiply_add(static_cast<S>(walk_), size, drift)) +
-                        multiply_add(static_cast<S>(input_), terms, static_cast<S>(underflow_)) +
-                        static_cast<S>(output_) * std::fabs(exact);
+    const S tolerance =
+        least(static_cast<S>(worst_) * size, multiply_add(static_cast<S>(walk_), size, drift)) +
+        multiply_add(static_cast<S>(input_), terms, static_cast<S>(underflow_)) +
+        static_cast<S>(output_) * std::fabs(exact);
     const int passed = int{std::fabs(value - exact) <= tolerance} & int{is_finite(tolerance)} &
                        int{std::fabs(value) < static_cast<S>(infinite_from_)};
     return passed != 0;

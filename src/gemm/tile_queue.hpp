@@ -46,10 +46,11 @@ struct TileQueue {
     return {(strip - batch * down) * tile_rows, (tile - strip * across) * tile_cols, batch};
   }
 
-  /// Queues `width` tiles that lie side by side, once in the round that began at position `round`. Within a round
-  /// such strips must be equal or disjoint, since the mark of the first tile stands for all.
-  /// Returns how many it queued.
-  [[nodiscard]] CHECKMAT_SHARED Size push(Team auto& team, Size first, Size width, std::uint64_t round) const {
+  /// Queues `width` tiles that lie side by side, once in the round that began at position `round`. Within a
+  /// round such strips must be equal or disjoint, since the mark of the first tile stands for all. Returns
+  /// how many it queued.
+  [[nodiscard]] CHECKMAT_SHARED Size push(Team auto& team, Size first, Size width,
+                                          std::uint64_t round) const {
     if (team.peek(marks + first) > round || team.atomic_max(marks + first, round + 1) > round) return 0;
     std::uint64_t next = slot(team.atomic_add(tail, static_cast<std::uint64_t>(width)));
     CHECKMAT_NO_UNROLL

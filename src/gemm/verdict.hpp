@@ -11,8 +11,7 @@ namespace checkmat::detail {
 
 /// What a look at some elements found.
 struct GemmTally {
-  
-  Size queued = 0;      ///< tiles that were queued to be computed again
+  Size queued = 0;  ///< tiles that were queued to be computed again
   Size wrong = 0;
   Size unknown = 0;     ///< elements that cannot be judged
   Size first = no_row;  ///< the number of the first wrong element
@@ -20,7 +19,6 @@ struct GemmTally {
   double tolerance = 0;
 
   CHECKMAT_SHARED void merge(const GemmTally& other) {
-    
     queued += other.queued;
     wrong += other.wrong;
     unknown += other.unknown;
@@ -37,7 +35,7 @@ struct GemmVerdict {
   bool persistent = false;
   bool failed = false;
   bool old_lost = false;  ///< the saved copy of C does not match its digest
-  Place place;  ///< of the first wrong element, in the caller's C
+  Place place;            ///< of the first wrong element, in the caller's C
 
   CHECKMAT_SHARED void merge(const GemmVerdict& other) {
     found.merge(other.found);
@@ -75,11 +73,11 @@ struct Docket {
   std::uint64_t served = 0;      ///< the same, as it stood when the last audit ended
   std::uint64_t flagged = 0;     ///< tiles that the checksums have queued since
   std::uint64_t suspicions = 0;  ///< and their strips
-  Size wrong = 0;                ///< 1 + the number of the first wrong element in the latest product; 0 for none
-  Size wrong_before = 0;         ///< the same for the product before it
-  Digest saving = 0;             ///< of the old C, while it is copied
-  Digest saved = 0;              ///< of the finished copy
-  GemmVerdict so_far;            ///< of a product that is checked in parts
+  Size wrong = 0;         ///< 1 + the number of the first wrong element in the latest product; 0 for none
+  Size wrong_before = 0;  ///< the same for the product before it
+  Digest saving = 0;      ///< of the old C, while it is copied
+  Digest saved = 0;       ///< of the finished copy
+  GemmVerdict so_far;     ///< of a product that is checked in parts
   GemmLog log;
 
   /// Begins the verdict on a new product.

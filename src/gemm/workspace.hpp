@@ -20,8 +20,8 @@ class Workspace {
 
   explicit Workspace(R& runtime) : runtime_{runtime} {}
 
-  /// Says whether the work that follows is captured in a graph. A graph keeps its addresses, so arrays that one
-  /// has seen are kept when they are outgrown.
+  /// Says whether the work that follows is captured in a graph. A graph keeps its addresses, so arrays that
+  /// one has seen are kept when they are outgrown.
   void set_capturing(bool capturing) { capturing_ = capturing; }
 
   template <Plain T>

@@ -221,7 +221,7 @@ CHECKMAT_BACKEND_TEST("gemm: a batch too large for one set of checksums is repai
   constexpr Size m = 64;
   constexpr Size n = 256;
   constexpr Size k = 16;
-  constexpr Size count = 900;
+  constexpr Size count = std::same_as<TestType, Cpu> ? 900 : 8000;
   // Small integers, whose products are exact. Each operand slides along the one array by an element a batch.
   Random random{1};
   std::vector<float> factors(n * k + count);

@@ -17,11 +17,14 @@
 #define CHECKMAT_COLD [[gnu::cold, gnu::noinline]]
 #endif
 
-/// Keeps the rarely taken loop that follows small, so that it takes no registers from the loop around it.
+/// The first keeps the rarely taken loop that follows small, so that it takes no registers from the loop
+/// around it. The second lets the loads of a short loop overlap.
 #ifdef __CUDA_ARCH__
 #define CHECKMAT_NO_UNROLL _Pragma("unroll 1")
+#define CHECKMAT_UNROLL _Pragma("unroll")
 #else
 #define CHECKMAT_NO_UNROLL
+#define CHECKMAT_UNROLL
 #endif
 
 namespace checkmat {

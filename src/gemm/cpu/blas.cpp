@@ -7,9 +7,10 @@
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*,
-            const int*, const double*, const int*, const double*, double*, const int*, std::size_t, std::size_t);
-void sgemm_(const char*, const char*, const int*, const int*, const int*, const float*, const float*, const int*,
-            const float*, const int*, const float*, float*, const int*, std::size_t, std::size_t);
+            const int*, const double*, const int*, const double*, double*, const int*, std::size_t,
+            std::size_t);
+void sgemm_(const char*, const char*, const int*, const int*, const int*, const float*, const float*,
+            const int*, const float*, const int*, const float*, float*, const int*, std::size_t, std::size_t);
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -34,7 +35,7 @@ void call(const Problem& p) {
 
 }  // namespace
 
-void CpuGemmSteps::multiply(const Problem& problem, Lane /*lane*/) {
+void CpuGemmSteps::multiply(const Problem& problem) {
   const DefaultRounding rounding;
   if (problem.precision == Precision::f64) {
     call<double, dgemm_>(problem.by_columns());

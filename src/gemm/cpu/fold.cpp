@@ -66,8 +66,7 @@ class FoldBlock {
       }
       peaks_[j] = peak;
     }
-    for (Size i = 0; i < rows_; ++i)
-      finish(i, group, sums[i], squares[i]);
+    for (Size i = 0; i < rows_; ++i) finish(i, group, sums[i], squares[i]);
   }
 
   CHECKMAT_WIDE void along_row(Size i) {
@@ -82,8 +81,7 @@ class FoldBlock {
         squares[group] += term * term;
       }
     }
-    for (Size group = 0; group < groups; ++group)
-      finish(i, group, sums[group], squares[group]);
+    for (Size group = 0; group < groups; ++group) finish(i, group, sums[group], squares[group]);
   }
 
   void finish(Size i, Size group, T sum, T squares) const {

@@ -18,14 +18,16 @@ class CpuGemmSteps {
   [[nodiscard]] static bool capturing() { return false; }
   [[nodiscard]] GemmVerdict* mailbox() { return &mailbox_; }
 
-  static void multiply(const Problem& problem, Lane lane);
-  static void predict(const Problem& problem, Lane lane) { multiply(problem, lane); }
+  static void multiply(const Problem& problem);
+  static void predict(const Problem& problem) { multiply(problem); }
+  [[nodiscard]] static bool leaves_gaps(const Problem& /*problem*/) { return true; }
   [[nodiscard]] static bool can_copy(const Fold& /*fold*/) { return false; }
   void fold(const Fold& fold, Lane lane) const;
   void compare(const CompareSums& sums) const;
   void settle(const Settle& settle) const;
   static void synchronize() {}
-  static void wait(Lane /*waiter*/, Lane /*other*/) {}
+  static void mark(Lane /*lane*/) {}
+  static void await(Lane /*waiter*/, Lane /*other*/) {}
 
   template <Job J>
   void run(const J& job, Lane lane) const;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 #include "gemm/code.hpp"
 #include "gemm/cpu/wide.hpp"
 #include "gemm/thresholds.hpp"
@@ -19,7 +18,6 @@ struct CpuTileMemory {
   double reach[tile_cols][tile_rows];
   double a[chunk][tile_rows];
   double b[tile_cols][chunk];
-  
 };
 
 /// The TileWorker of the CPU. It sums in FP64, and in chunks, which rounds less than one long chain does.
@@ -36,7 +34,6 @@ class CpuTiles {
   [[nodiscard]] Size count() const { return count_; }
 
   [[nodiscard]] static int thread() { return 0; }
-  
 
   void compute(const Problem& tile, bool /*thorough*/) {
     const Size padded = round_up(tile.m, strip);
