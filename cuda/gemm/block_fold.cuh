@@ -87,7 +87,7 @@ class BlockFold {
 
   template <bool Copies>
   __device__ __forceinline__ Totals sum() {
-    const Place first{row(lane(), 0), f_.panels.begin(panel_) + warp() * Panels::groups + group(lane()),
+    const Place first{row(lane(), 0), f_.panels.begin(panel_) + Size{warp()} * Panels::groups + group(lane()),
                       batch_};
     const bool idle = group(lane()) >= Panels::groups || first.col >= f_.panels.end(panel_);
     const int steps = idle ? 0 : static_cast<int>(f_.panels.end(panel_) - first.col + step - 1) / step;
@@ -149,7 +149,7 @@ class BlockFold {
   template <bool Copies>
   __device__ __forceinline__ void sum_vectors(const Weights<S>& weights, Place first, int steps) {
     constexpr int burst = Copies ? 3 : 6;  // loads in flight
-    const Size own_col = first.col + lane() * step;
+    const Size own_col = first.col + Size{lane()} * step;
     const int lift = lane() < steps && !f_.measures ? weights.lift(own_col) : 0;
     const S weight = f_.measures ? Weights<S>::plain(own_col) : weights.lifted(own_col, lift);
     std::uint32_t own_peak = 0;
@@ -171,7 +171,7 @@ class BlockFold {
         std::memcpy(&pack, &loaded[k], sizeof(pack));
         const std::uint32_t peak = warp_max(add(pack, __shfl_sync(whole_warp, weight, done + k)));
         if (lane() == done + k) own_peak = peak;
-        if (Copies && inside) copy(pack, {first.row, first.col + (done + k) * step, batch_});
+        if (Copies && inside) copy(pack, {first.row, first.col + Size{done + k} * step, batch_});
       }
     }
     note(own_col, own_peak, lift, true);
@@ -192,12 +192,12 @@ class BlockFold {
         for (int r = 0; r < rows; ++r) {
           if (done + k < steps && r * row_gap() < left) packs[k].element[r] = from[r * gap];
         }
-        if (done + k < steps && !f_.measures) lifts[k] = weights.lift(first.col + (done + k) * step);
+        if (done + k < steps && !f_.measures) lifts[k] = weights.lift(first.col + Size{done + k} * step);
       }
 #pragma unroll
       for (int k = 0; k < burst; ++k) {
         if (done + k >= steps) break;
-        const Size col = first.col + (done + k) * step;
+        const Size col = first.col + Size{done + k} * step;
         const std::uint32_t peak =
             add(packs[k], f_.measures ? Weights<S>::plain(col) : weights.lifted(col, lifts[k]));
         note(col, along_ ? peak : warp_max(peak), lifts[k], along_ || lane() == 0);

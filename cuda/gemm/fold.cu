@@ -43,7 +43,7 @@ void launch(const Fold& fold, Chain chain) {
       (vector ? rows_of_thread<T, true> : rows_of_thread<T, false>)*(fold.x.by_rows ? 1 : warp_size);
   const Size lines = (fold.x.by_rows ? 1 : Panels::groups) * fold.panels.count * fold.batches;
   const Size strips = divide_up(fold.rows, rows);
-  constexpr Size repeated_bytes = Size{256} << 10;
+  constexpr Size repeated_bytes = Size{sizeof(T) == 2 ? 64 : 256} << 10;
   const Size strip_bytes = rows * fold.panels.width * Size{sizeof(T)} / (fold.x.by_rows ? 1 : Panels::groups);
   const Size span = fold.repeats() ? divide_up(repeated_bytes, strip_bytes) : 1;
   const Size spans = divide_up(strips, span);

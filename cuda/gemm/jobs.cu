@@ -43,6 +43,7 @@ void launch_job(const J& job, int multiprocessors, cudaStream_t stream) {
 }
 
 template void launch_job(const CopyMatrix&, int, cudaStream_t);
+template void launch_job(const DropUnfinished&, int, cudaStream_t);
 template void launch_job(const Inject&, int, cudaStream_t);
 template void launch_job(const LogVerdict&, int, cudaStream_t);
 

@@ -9,8 +9,6 @@
 namespace checkmat::detail {
 namespace {
 
-using detail::check;
-
 void check(cublasStatus_t status, const char* doing) {
   if (status != CUBLAS_STATUS_SUCCESS)
     throw DeviceError{std::string{"cuBLAS failed "} + doing + ": " + cublasGetStatusString(status)};

@@ -53,8 +53,9 @@ class Stage {
     if constexpr (Real<T>) {
       const int line_step = deep_ ? pitch_ : 1;
       const int term_step = deep_ ? 1 : pitch_;
-      const T* at = stage + (line + lane / 4) * line_step + (term + lane % 4) * term_step;
-      return Fragment<T>{{at[0], at[8 * line_step], at[4 * term_step], at[8 * line_step + 4 * term_step]}};
+      const int at = (line + lane / 4) * line_step + (term + lane % 4) * term_step;
+      return Fragment<T>{{stage[at], stage[at + 8 * line_step], stage[at + 4 * term_step],
+                          stage[at + 8 * line_step + 4 * term_step]}};
     } else {
       line += lane / 8 % 2 * 8;
       term += lane / 16 * 8;

@@ -17,7 +17,7 @@ using InputOf = std::conditional_t<
 /// A bound in 16 bits, rounded up.
 template <Real S>
 __device__ __forceinline__ std::uint32_t pack_bound(S bound) {
-  return (size_word(bound) + 0x7FFFU) >> 15 & 0xFFFFU;
+  return least((size_word(bound) + 0x7FFFU) >> 15, 0xFFFFU);
 }
 
 template <Real S>
@@ -113,7 +113,7 @@ class WarpSums {
     if constexpr (P == Precision::f64) {
       return fabs(value);
     } else if constexpr (P == Precision::f32) {
-      return size_word(value) + 0x1FFFU;  // rounded up to TF32
+      return least(size_word(value) + 0x1FFFU, 0x7F7FE000U);  // rounded up to TF32
     } else {
       return normal_magnitude<T>(word(value));
     }

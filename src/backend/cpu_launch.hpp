@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cfenv>
 #include <concepts>
 #include <cstddef>
 #include <cstring>
@@ -10,25 +9,9 @@
 #include <checkmat/backend/cpu/runtime.hpp>
 
 #include "backend/cpu_team.hpp"
+#include "backend/default_rounding.hpp"
 
 namespace checkmat::detail {
-
-/// The bounds assume rounding to nearest and subnormals, which a program built with -ffast-math turns off.
-/// This gives the thread both for one scope.
-class DefaultRounding {
- public:
-  DefaultRounding() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-
-  DefaultRounding(const DefaultRounding&) = delete;
-  DefaultRounding& operator=(const DefaultRounding&) = delete;
-  ~DefaultRounding() { std::fesetenv(&callers_); }
-
- private:
-  std::fenv_t callers_{};
-};
 
 /// Runs body(team) on at most `threads` threads. A team that reduces needs room for two tallies from each.
 void in_parallel(int threads, std::byte* tallies, const std::invocable<CpuTeam&> auto& body) {

@@ -8,7 +8,7 @@
 
 namespace checkmat::detail {
 
-/// Hands a verdict with wrong elements to the user's handler, if there is one.
+/// Hands a verdict with a fault to the user's handler, if there is one.
 inline void announce(const Settings& settings, const GemmVerdict& verdict) {
   if (!settings.on_event) return;
   const Size others = verdict.found.wrong - 1;

@@ -70,13 +70,13 @@ class TileAudit {
   CHECKMAT_SHARED GemmTally run() {
     // A few tiles are split along the inner dimension, to keep all workers busy.
     const Size wanted = greatest<Size>(least(worker_.count(), x_.slots) / round_.due, 1);
-    const Size depth = round_up(divide_up(greatest<Size>(x_.problem.k, 1), wanted), shortest_split);
+    const Size depth = greatest(round_up(divide_up(x_.problem.k, wanted), shortest_split), shortest_split);
     const Size splits = x_.by_element ? 0 : divide_up(x_.problem.k, depth);
 
     // Each round starts at another worker, so that a faulty one does not confirm its own repair.
     const Size start = (worker_.rank() + (round_.number + 1) * (worker_.count() / 2 | 1)) % worker_.count();
     CHECKMAT_NO_UNROLL
-    for (Size item = start; item < round_.due * splits; item += worker_.count()) {
+    for (Size item = start; splits > 0 && item < round_.due * splits; item += worker_.count()) {
       const Place corner = corner_of(item / splits);
       const Problem tile = terms_of(corner, item % splits * depth, depth);
       worker_.compute(tile, round_.number >= 0);
@@ -189,13 +189,14 @@ class TileAudit {
   }
 
   /// Apart, so that what it keeps in registers does not crowd the worker's loop.
-  CHECKMAT_COLD static GemmTally ruling_on(const AuditArguments& x, Place place, Partial dot, bool repair) {
-    return Judge<T>{x.problem, x.thresholds, x.strikes}.rule(place, dot, repair);
+  CHECKMAT_COLD static GemmTally ruling_on(const AuditArguments& x, Place place, Partial dot, bool repair,
+                                           bool certain) {
+    return Judge<T>{x.problem, x.thresholds, x.strikes}.rule(place, dot, repair, certain);
   }
 
   CHECKMAT_SHARED void rule(Place place, const Partial& dot) {
     if (round_.number >= 0 || !is_finite(dot.sum)) {
-      const GemmTally ruling = ruling_on(x_, place, dot, round_.repairs);
+      const GemmTally ruling = ruling_on(x_, place, dot, round_.repairs, tally_.wrong > 0);
       tally_.merge(ruling);
       if (ruling.wrong == 0) return;
     }

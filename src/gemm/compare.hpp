@@ -70,7 +70,8 @@ struct CompareSums {
 
   template <Real S>
   [[nodiscard]] CHECKMAT_SHARED bool passes(Place first, int group, double row_norm) const {
-    int passed = *sums.predicted.at<S>({first.row, sums.canary_col(), first.batch}) == Sums::canary ? 1 : 0;
+    const double canary = *sums.predicted.at<S>({first.row, sums.canary_col(), first.batch});
+    int passed = canary == Sums::canary_beta * Sums::canary(first.row, first.batch) ? 1 : 0;
     const Size second = (sums.pieces - 1) * sums.panels.sums() * sums.predicted.leading;
     for (int g = group; g < group + run; ++g) {
       const Place place{first.row, first.col + least(g, Panels::groups - 1), first.batch};

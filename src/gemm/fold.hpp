@@ -57,7 +57,7 @@ struct Fold {
     }
     if (matrix == Levels::result && beta != 0) {
       sum -= static_cast<S>(beta) * *sums.at<S>(place);
-      norm += std::fabs(static_cast<S>(beta)) * static_cast<S>(*norms.at<Norm<T>>(place));
+      norm = greatest(norm, std::fabs(static_cast<S>(beta)) * static_cast<S>(*norms.at<Norm<T>>(place)));
     }
     *sums.at<S>(place) = sum;
     *norms.at<Norm<T>>(place) = Norm<T>{norm};

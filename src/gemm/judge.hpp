@@ -50,13 +50,18 @@ struct Judge {
                                     static_cast<S>(problem.beta) * seen.old);
   }
 
-  /// Takes a close look at an element that was not accepted at once, and returns its share of the tally.
-  [[nodiscard]] CHECKMAT_SHARED GemmTally rule(Place place, const Dot<Scalar<T>>& dot, bool repair) const {
+  /// Takes a close look at an element that was not accepted at once, and returns its share of the tally. Once
+  /// a fault is `certain`, it is not worth a walk through the terms to spare a doubtful element.
+  [[nodiscard]] CHECKMAT_SHARED GemmTally rule(Place place, const Dot<Scalar<T>>& dot, bool repair,
+                                               bool certain) const {
     const Seen seen = look(place);
     const Comparison comparison = compare(seen, dot, false);
     if (comparison.agrees() && thresholds.fits(seen.value)) return {};
     if (thresholds.beyond_judging(seen.value, comparison, dot.size)) return {.unknown = 1};
-    if (!on_tensor_cores() && compare(seen, dot, true).agrees() && is_periodic(place)) return {};
+    if (!certain && !on_tensor_cores() && compare(seen, dot, true).agrees() &&
+        (is_periodic(place) || comparison.gap <= running_bound(place, seen))) {
+      return {};
+    }
 
     if (repair) {
       const double value = struck_repair(strikes, problem, place, comparison.exact);
@@ -112,22 +117,48 @@ struct Judge {
     return greatest(std::fabs(operand), std::same_as<T, Half> ? 0x1p-14 : 0x1p-126);
   }
 
+  /// Terms `first`, `first + step`, …, with their loads in flight together. Those beyond the last are zero.
+  template <int Count>
+  CHECKMAT_SHARED void load_terms(Place place, Size first, Size step, double (&terms)[Count]) const {
+    CHECKMAT_UNROLL
+    for (int s = 0; s < Count; ++s) {
+      const Size l = least(first + s * step, problem.k - 1);
+      terms[s] = a_at(place, l) * b_at(place, l) * (l == first + s * step ? 1 : 0);
+    }
+  }
+
+  /// Wilkinson's running bound, which is rigorous for a sum in the natural order, with β·old first or last.
+  [[nodiscard]] CHECKMAT_SHARED double running_bound(Place place, const Seen& seen) const {
+    constexpr int burst = 16;
+    const double addend = problem.beta * seen.old;
+    double sum = 0;
+    double alone = 0;
+    double after_addend = 0;
+    CHECKMAT_NO_UNROLL
+    for (Size first = 0; first < problem.k; first += burst) {
+      double terms[burst];
+      load_terms(place, first, 1, terms);
+      for (const double term : terms) {
+        sum += problem.alpha * term;
+        alone += unit_roundoff<Scalar<T>> * std::fabs(sum);
+        after_addend += unit_roundoff<Scalar<T>> * std::fabs(sum + addend);
+      }
+    }
+    return greatest(alone, after_addend);
+  }
+
   /// Whether the terms tend to repeat their signs after 64. A kernel with several accumulators then has
   /// partial sums far larger than those in the natural order, and only the worst-case bound holds.
   [[nodiscard]] CHECKMAT_SHARED bool is_periodic(Place place) const {
     constexpr Size period = 64;
-    constexpr Size samples = 16;  // with fewer, random signs would look coherent
+    constexpr int samples = 16;  // with fewer, random signs would look coherent
     const Size step = greatest<Size>(problem.k / period / samples, 1) * period;
     double coherent = 0;
     double size = 0;
     CHECKMAT_NO_UNROLL
     for (Size first = 0; first < least(period, problem.k); ++first) {
-      double terms[samples];  // with all their loads in flight together
-      CHECKMAT_UNROLL
-      for (Size s = 0; s < samples; ++s) {
-        const Size l = least(first + s * step, problem.k - 1);
-        terms[s] = a_at(place, l) * b_at(place, l) * (l == first + s * step ? 1 : 0);
-      }
+      double terms[samples];
+      load_terms(place, first, step, terms);
       double sum = 0;
       for (const double term : terms) {
         sum += term;

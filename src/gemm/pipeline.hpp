@@ -18,7 +18,7 @@ namespace checkmat::detail {
 /// stream.
 enum class Lane : std::uint8_t { main, side };
 
-/// A back end's kernels for dense products. They are enqueued, and none allocates.
+/// A back end's kernels for dense products. They are enqueued, and take no memory from the context.
 template <class S>
 concept GemmSteps =
     Runtime<typename S::Runtime> && requires(S steps, const Problem problem, const Fold fold,
@@ -101,6 +101,12 @@ struct Pipeline {
     if (settle.answer != nullptr && (rounds_late || !idle)) steps.synchronize();
   }
 
+  /// The main lane waits for the side lane.
+  void join() const {
+    steps.mark(Lane::side);
+    steps.await(Lane::main, Lane::side);
+  }
+
  private:
   /// The checksums of one part. The whole product is formed along with the first, and the side lane fills the
   /// gaps that it leaves. With a digest, the old C is saved too.
@@ -126,11 +132,6 @@ struct Pipeline {
     join();
     if (is_first) strike(after_sums, part, Lane::main);
     return sums;
-  }
-
-  void join() const {
-    steps.mark(Lane::side);
-    steps.await(Lane::main, Lane::side);
   }
 
   void copy(const Strided& from, const Strided& to, double factor = 1, Digest* digest = nullptr) const {
@@ -189,7 +190,7 @@ struct Pipeline {
                    .n = sums.canary_col() + 1,
                    .k = part.k,
                    .batches = part.batches,
-                   .beta = Sums::canary,
+                   .beta = Sums::canary_beta,
                    .a = part.a,
                    .b = sums.encoded,
                    .result = sums.predicted});

@@ -35,12 +35,15 @@ class PlanOn final : public GemmPlan {
     const Pipeline<Steps> product = start(problem, call.options, steps_.mailbox());
     if (!settings().checking) runtime_.synchronize();
     GemmVerdict verdict = settings().checking ? *steps_.mailbox() : GemmVerdict{};
-    if (verdict.found.wrong > 0 && !verdict.persistent && !verdict.failed)
-      verdict.persistent = comes_back(product, verdict.place);
+    try {
+      if (verdict.faulty() && !verdict.persistent && !verdict.failed)
+        verdict.persistent = comes_back(product, verdict.place);
+    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): C is repaired, and only the label is lost
+    }
     credit(product);
     if (!settings().checking) return {.status = Status::unchecked};
-    if (verdict.found.wrong > 0) announce(settings(), verdict);
-    return {verdict.status(), verdict.found.wrong > 0 ? 1 : 0, verdict.cleared()};
+    if (verdict.faulty()) announce(settings(), verdict);
+    return {verdict.status(), verdict.faulty() ? 1 : 0, verdict.cleared()};
   }
 
   VerdictCounts enqueue(const GemmCall& call) override {
@@ -123,11 +126,20 @@ class PlanOn final : public GemmPlan {
     settle.strikes = product.strikes;
     settle.max_retries = settings().max_retries;
     settle.answer = answer;
-    product.run(settle);
+    run(product, settle);
 
     const Problem& p = product.problem;
     if (product.scheme.checksums) checksums_ = p.m * Panels::of(p.n).used() * p.batches;
     return product;
+  }
+
+  void run(const Pipeline<Steps>& product, const Settle& settle) {
+    if (std::exchange(unfinished_, true)) {
+      product.join();
+      steps_.run(DropUnfinished{settle.docket}, Lane::main);
+    }
+    product.run(settle);
+    unfinished_ = false;
   }
 
   Settle furnish(Pipeline<Steps>& product) {
@@ -173,7 +185,7 @@ class PlanOn final : public GemmPlan {
     Settle settle = furnish(replay);
     settle.is_replay = true;
     settle.answer = steps_.mailbox();
-    replay.run(settle);
+    run(replay, settle);
     return steps_.mailbox()->found.wrong > 0;
   }
 
@@ -208,6 +220,7 @@ class PlanOn final : public GemmPlan {
   std::array<const void*, 3> reachable_{};  ///< the latest operands, which need no second look
   VerdictCounts read_;
   Size checksums_ = 0;
+  bool unfinished_ = false;  ///< an exception ended the latest product between two of its steps
 };
 
 template <GemmSteps Steps>

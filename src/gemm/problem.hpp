@@ -86,11 +86,12 @@ struct Problem {
     part.m = rows;
     part.n = cols;
     part.batches = count;
-    part.a = a.from({first.row, 0, first.batch});
-    part.b = b.from({0, first.col, first.batch});
-    part.result = result.from(first);
-    part.old = old.from(first);
-    part.rounded = rounded.from(first);
+    const auto shift = [](Strided& x, Place place) {
+      if (x) x = x.from(place);
+    };
+    shift(part.a, {first.row, 0, first.batch});
+    shift(part.b, {0, first.col, first.batch});
+    for (Strided* x : {&part.result, &part.old, &part.rounded}) shift(*x, first);
     part.numbering.origin = numbering.place(numbering.number(first));
     return part;
   }

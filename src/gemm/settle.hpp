@@ -41,7 +41,7 @@ struct Settle : AuditArguments {
       round.advance(tally.queued);
       if (!queue && tally.wrong > 0) round.due = queue.count;
     }
-    if (verdict.found.wrong > 0 && saved.count > 0) {
+    if (verdict.found.wrong + verdict.found.unknown > 0 && saved.count > 0) {
       // A fault in the copy makes right elements look wrong, and their repair too.
       verdict.old_lost = !saved.matches(team, docket->saved);
       verdict.failed = verdict.failed || verdict.old_lost;

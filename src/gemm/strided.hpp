@@ -74,8 +74,7 @@ struct Strided {
 
   /// The matrices that start at `place`.
   [[nodiscard]] CHECKMAT_SHARED Strided from(Place place) const {
-    return {data == nullptr ? nullptr : data + offset(place) * bytes_of(storage), storage, by_rows, leading,
-            batch_stride};
+    return {data + offset(place) * bytes_of(storage), storage, by_rows, leading, batch_stride};
   }
 
   /// Whether every line of every matrix starts on a multiple of 16 bytes.

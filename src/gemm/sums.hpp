@@ -6,11 +6,16 @@ namespace checkmat::detail {
 
 /// The checksums of a product: what was predicted from A and B, and what was found in the result.
 ///
-/// The vendor's library forms the predictions too, so a fault that zeroes, scales or skips the same rows in
-/// every call would leave them in agreement with the result. The last column of `encoded` is therefore zero,
-/// and that of `predicted` starts as 1 and must end as the call's β.
+/// The vendor's library forms the predictions too, so a fault that zeroes, scales, swaps or skips the same
+/// rows in every call would leave them in agreement with the result. The last column of `encoded` is
+/// therefore zero, and that of `predicted` starts with a canary in each row, which must come back times the
+/// call's β.
 struct Sums {
-  static constexpr double canary = -3;
+  static constexpr double canary_beta = -3;
+
+  [[nodiscard]] CHECKMAT_SHARED static double canary(Size row, Size batch) {
+    return static_cast<double>(1 + ((row + batch * 1021) & 0xFFFFF));
+  }
 
   Panels panels{};
   Levels levels{};
@@ -38,7 +43,8 @@ struct Prime {
     const Size batch = batches == 1 ? 0 : item / each();
     const Size element = item - batch * each();
     if (element < predicted.batch_stride) {
-      predicted.set({element, 0, batch}, element < canary_col * predicted.leading ? 0 : 1);
+      const Size row = element - canary_col * predicted.leading;
+      predicted.set({element, 0, batch}, row < 0 ? 0 : Sums::canary(row, batch));
     } else {
       encoded.set({element - predicted.batch_stride, canary_col, batch}, 0);
     }

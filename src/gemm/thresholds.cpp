@@ -5,9 +5,12 @@
 #include <limits>
 #include <numbers>
 
+#include "backend/default_rounding.hpp"
+
 namespace checkmat::detail {
 
 Thresholds::Thresholds(const Problem& problem) {
+  const DefaultRounding keeps_subnormals;
   const bool f64 = problem.precision == Precision::f64;
   const bool tensor = !f64 && problem.precision != Precision::f32;
   const auto k = static_cast<double>(problem.k);
@@ -33,7 +36,7 @@ Thresholds::Thresholds(const Problem& problem) {
   using Float = std::numeric_limits<float>;
   const double lost = f64 ? smallest_subnormal<double> : tensor ? Float::min() : Float::denorm_min();
   underflow_ =
-      (k * std::max(std::fabs(problem.alpha), 1.0) + 4) * lost + (result == Storage::f16 ? 0x1p-24 : 0);
+      (k + 4) * (std::max(std::fabs(problem.alpha), 1.0) * lost) + (result == Storage::f16 ? 0x1p-24 : 0);
   safe_sum_ = f64 ? safe_maximum<double> : safe_maximum<float>;
   const Storage c = problem.rounded ? problem.rounded.storage : result;
   infinite_from_ = c == Storage::f16    ? 65520

@@ -83,7 +83,8 @@ class Thresholds {
   /// Whether NaN, Inf or an overflow that is no fault may be behind a disagreement. `size` is Σ|a||b|.
   [[nodiscard]] CHECKMAT_SHARED bool beyond_judging(double value, const Comparison& comparison,
                                                     double size) const {
-    if (!(is_finite(comparison.exact) && comparison.size <= safe_sum_ && size <= safe_sum_)) return true;
+    const bool in_range = is_finite(comparison.exact) && comparison.size <= safe_sum_ && size <= safe_sum_;
+    if (!in_range) return true;
     return std::fabs(value) >= infinite_from_ && (value > 0) == (comparison.exact > 0) &&
            std::fabs(comparison.exact) + comparison.tolerance >= infinite_from_ &&
            (comparison.agrees() || !is_finite(value));

@@ -34,8 +34,8 @@ struct GemmVerdict {
   Size suspicions = 0;  ///< strips of tiles with a suspicious checksum
   bool persistent = false;
   bool failed = false;
-  bool old_lost = false;  ///< the saved copy of C does not match its digest
-  Place place;            ///< of the first wrong element, in the caller's C
+  bool old_lost = false;    ///< the saved copy of C does not match its digest
+  Place place{-1, -1, -1};  ///< of the first wrong element, in the caller's C
 
   CHECKMAT_SHARED void merge(const GemmVerdict& other) {
     found.merge(other.found);
@@ -44,6 +44,8 @@ struct GemmVerdict {
     failed = failed || other.failed;
     old_lost = old_lost || other.old_lost;
   }
+
+  [[nodiscard]] CHECKMAT_SHARED bool faulty() const { return found.wrong > 0 || old_lost; }
 
   [[nodiscard]] CHECKMAT_SHARED Status status() const {
     if (failed) return Status::failed;
@@ -63,7 +65,7 @@ struct GemmLog {
 
   CHECKMAT_SHARED void add(const GemmVerdict& verdict) {
     counts.add(verdict.status(), verdict.cleared());
-    if (verdict.found.wrong > 0) latest[counts.findings++ % capacity] = verdict;
+    if (verdict.faulty()) latest[counts.findings++ % capacity] = verdict;
   }
 };
 
@@ -86,6 +88,20 @@ struct Docket {
     wrong = 0;
     saved = saving;
     saving = 0;
+  }
+};
+
+/// Forgets a product that an exception cut short.
+struct DropUnfinished {
+  Docket* docket = nullptr;
+
+  [[nodiscard]] CHECKMAT_SHARED static Size work() { return 1; }
+
+  CHECKMAT_SHARED void operator()(Size /*item*/) const {
+    docket->served = docket->queued;
+    docket->flagged = 0;
+    docket->suspicions = 0;
+    docket->saving = 0;
   }
 };
 

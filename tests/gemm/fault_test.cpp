@@ -216,6 +216,44 @@ CHECKMAT_BACKEND_TEST("gemm: small rows and small columns are protected beside l
   }
 }
 
+CHECKMAT_BACKEND_TEST("gemm: a fault in the saved copy of C does not pass for a repair", "[gemm]") {
+  TestType context;
+  const Problem problem = make_problem({.method = {Precision::f64, GemmCheck::twice}, .beta = 1});
+  for (const FaultKind kind : {FaultKind::zero, FaultKind::nan}) {
+    inject(context, {.kind = kind, .site = Site::snapshot});
+    const Product product = run(context, problem);
+    CHECK(product.report.status == Status::failed);
+    CHECK((product.events.size() == 1 && product.events[0].site == Site::snapshot));
+  }
+}
+
+/// C = 1·1ᵀ + C for a result whose checksums take several parts, with faults in all of them.
+template <Element T, Backend B>
+void check_parts(Size m, Size n, Size k) {
+  CAPTURE(m, n, k);
+  using View = MatrixView<T, typename B::Space>;
+  B context;
+  Gemm plan{context};
+  auto ones = upload(context, std::vector(static_cast<std::size_t>(std::max(m, n) * k), T{1.0F}));
+  auto c = upload(context, std::vector(static_cast<std::size_t>(m * n), T{1.0F}));
+  inject(context, {.kind = FaultKind::nan, .count = 50, .site = Site::output});
+  const Report report =
+      plan.multiply(1, View{ones.data(), m, k}, View{ones.data(), k, n}, 1, View{c.data(), m, n});
+  CHECK(report.status == Status::corrected);
+  CHECK(plan.checksums() > 0);
+  CHECK(std::ranges::all_of(download(context, c), [&](T x) { return Scalar<T>(x) == Scalar<T>(k + 1); }));
+}
+
+CHECKMAT_BACKEND_TEST("gemm: a matrix too large for one set of checksums is repaired in all its parts",
+                      "[gemm][slow]") {
+  if constexpr (std::same_as<TestType, Cpu>) {
+    check_parts<double, Cpu>(1500, 1500, 2);
+  } else {
+    check_parts<BFloat16, TestType>(16384, 4096, 32);
+    check_parts<BFloat16, TestType>(8192, 8192, 32);
+  }
+}
+
 CHECKMAT_BACKEND_TEST("gemm: a batch too large for one set of checksums is repaired in all its parts",
                       "[gemm][slow]") {
   constexpr Size m = 64;

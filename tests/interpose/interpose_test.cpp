@@ -136,6 +136,34 @@ CHECKMAT_BACKEND_TEST("interpose: equal and opposite errors do not cancel", "[ge
   }
 }
 
+CHECKMAT_BACKEND_TEST("interpose: a vendor that mixes up the same rows in every call is caught", "[gemm]") {
+  const TestType context;
+  for (const Precision precision : precisions<TestType>()) {
+    const Problem problem = make_problem(recipes({precision, GemmCheck::checksums})[0]);
+    const auto damage = [](const VendorOutput& output) { output.copy_row(3, 7); };
+    const Product product = run_damaged(context, problem, damage, Calls::every);
+    Judge{problem}.expect(product, Status::corrected, Within::floor);
+    check_event(problem, product, true);
+  }
+}
+
+CHECKMAT_BACKEND_TEST("interpose: a product that an exception cuts short leaves its plan sound", "[gemm]") {
+  const TestType context;
+  for (const GemmCheck check : forced_checks) {
+    const Problem problem = make_problem(recipes({Precision::f32, check})[1]);
+    Gemm plan{context, problem.recipe.method.options()};
+    Resident resident{context, problem};
+    {
+      const VendorHook hook{[](const VendorOutput&) { throw DeviceError{"the vendor failed"}; },
+                            Calls::first};
+      CHECK_THROWS_AS(resident.multiply(plan), DeviceError);
+    }
+    resident.load(problem);
+    const VendorHook hook{patches[0], Calls::first};
+    Judge{problem}.expect({resident.multiply(plan), resident.result()}, Status::corrected);
+  }
+}
+
 CHECKMAT_BACKEND_TEST("interpose: the asynchronous form repairs before its report is read", "[gemm]") {
   const TestType context;
   for (const Method method : methods<TestType>()) {

@@ -91,6 +91,14 @@ void VendorOutput::add(Size row, Size col, float error) const {
   });
 }
 
+void VendorOutput::copy_row(Size from, Size to) const {
+  const Size bytes = traits(stored).bytes;
+  for (Size col = 0; col < cols; ++col) {
+    std::byte* column = data + col * leading * bytes;
+    copy_now(*this, column + to * bytes, column + from * bytes, static_cast<std::size_t>(bytes));
+  }
+}
+
 VendorHook::VendorHook(Damage damage, Calls calls) : damage_{std::move(damage)}, calls_{calls} {
   living_hook = this;
 }

@@ -28,6 +28,9 @@ struct VendorOutput {
   /// Overwrites up to `height` × `width` elements from (row, col) on. A graph can capture this.
   void fill(Size row, Size col, Size height, Size width, Filling filling) const;
 
+  /// Overwrites a row with another. This waits for the stream.
+  void copy_row(Size from, Size to) const;
+
   /// Adds to one element. This waits for the stream.
   void add(Size row, Size col, float error) const;
 };

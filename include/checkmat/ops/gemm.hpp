@@ -48,9 +48,10 @@ class Gemm {
     return state_->multiply(detail::gemm_call(alpha, a, b, beta, c, options_));
   }
 
-  /// The same, enqueued with its check and its repair, so later work on the stream sees the repaired C. Once
-  /// a product of this shape and type has run, with β ≠ 0 if this one has, it neither allocates nor blocks,
-  /// and can be captured in a CUDA graph. The graph is valid for as long as this object lives.
+  /// The same, enqueued with its check and its repair, so later work on the stream sees the repaired C. On a
+  /// GPU, a call that differs from an earlier one only in its addresses and nonzero α and β neither allocates
+  /// nor blocks, and can be captured in a CUDA graph. The graph is valid for as long as this object lives,
+  /// and must not run at the same time as another product of the context.
   template <Element T>
   PendingReport multiply_async(Scalar<T> alpha, detail::GemmInput<T, B> a, detail::GemmInput<T, B> b,
                                Scalar<T> beta, MatrixView<T, Space> c) {
@@ -63,7 +64,7 @@ class Gemm {
   /// The checksums that the latest product compared; 0 if it was computed twice, or not checked.
   [[nodiscard]] Size checksums() const { return state_->checksums(); }
 
-  /// All that this object holds in the back end's memory.
+  /// All that this object holds in the back end's memory. cuBLAS's own workspace belongs to the context.
   [[nodiscard]] std::size_t workspace_bytes() const { return state_->workspace_bytes(); }
 
  private:
@@ -72,7 +73,7 @@ class Gemm {
   std::shared_ptr<detail::GemmPlan> state_;
 };
 
-/// Gemm::multiply, in a workspace that the context keeps.
+/// Gemm::multiply, in a workspace that the context keeps for as long as it lives.
 template <Backend B, Element T>
 Report gemm(const B& context, Scalar<T> alpha, detail::GemmInput<T, B> a, detail::GemmInput<T, B> b,
             Scalar<T> beta, MatrixView<T, typename B::Space> c, const GemmOptions& options = {}) {

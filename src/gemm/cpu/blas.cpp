@@ -1,6 +1,6 @@
 #include <cstddef>
 
-#include "backend/cpu_launch.hpp"
+#include "backend/default_rounding.hpp"
 #include "gemm/cpu/steps.hpp"
 
 // The Fortran interface, which every BLAS has. The last two arguments are the lengths of the two strings.

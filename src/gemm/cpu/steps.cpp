@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "backend/cpu_launch.hpp"
-#include "gemm/cpu/tiles.hpp"
 #include "gemm/plan.hpp"
 
 namespace checkmat::detail {
@@ -32,14 +31,14 @@ void CpuGemmSteps::compare(const CompareSums& sums) const {
   });
 }
 
-void CpuGemmSteps::settle(const Settle& settle) const {
+void CpuGemmSteps::settle(const Settle& settle) {
   const Problem& p = settle.problem;
   const int most = threads(p.m * p.n * p.batches / 8 * least<Size>(p.k + 8, 1 << 20));
   std::vector<std::byte> tallies(static_cast<std::size_t>(2 * max_tally_bytes * most));
-  const auto memory = std::make_unique_for_overwrite<CpuTileMemory[]>(static_cast<std::size_t>(most));
+  while (std::ssize(tiles_) < most) tiles_.push_back(std::make_unique_for_overwrite<CpuTileMemory>());
   in_parallel(most, tallies.data(), [&](CpuTeam& team) {
     const auto on = [&]<Real T>(T /*type*/) {
-      CpuTiles<T> worker{memory[static_cast<std::size_t>(team.rank())], team.rank(), team.size()};
+      CpuTiles<T> worker{*tiles_[static_cast<std::size_t>(team.rank())], team.rank(), team.size()};
       settle(team, worker);
     };
     if (p.precision == Precision::f64) {

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include <checkmat/backend/cpu/runtime.hpp>
 
+#include "gemm/cpu/tiles.hpp"
 #include "gemm/pipeline.hpp"
 
 namespace checkmat::detail {
@@ -24,7 +28,7 @@ class CpuGemmSteps {
   [[nodiscard]] static bool can_copy(const Fold& /*fold*/) { return false; }
   void fold(const Fold& fold, Lane lane) const;
   void compare(const CompareSums& sums) const;
-  void settle(const Settle& settle) const;
+  void settle(const Settle& settle);
   static void synchronize() {}
   static void mark(Lane /*lane*/) {}
   static void await(Lane /*waiter*/, Lane /*other*/) {}
@@ -38,6 +42,7 @@ class CpuGemmSteps {
 
   const CpuRuntime& runtime_;
   GemmVerdict mailbox_;
+  std::vector<std::unique_ptr<CpuTileMemory>> tiles_;  ///< one for each thread that has needed it
 };
 
 }  // namespace checkmat::detail
