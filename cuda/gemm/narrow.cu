@@ -14,6 +14,9 @@ namespace {
 
 constexpr int warps = 16;
 constexpr int rows = 16;  ///< of one block, whose warps take the terms in turn
+
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+
 constexpr int cols = 32;
 
 /// A float as the sum of two TF32 numbers. Tensor cores ignore the last 13 bits of the second.
@@ -82,6 +85,8 @@ struct Step {
     }
   }
 };
+
+#endif
 
 template <Real T>
 __global__ void __launch_bounds__(warps* warp_size, 1)

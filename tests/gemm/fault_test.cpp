@@ -217,11 +217,10 @@ CHECKMAT_BACKEND_TEST("gemm: small rows and small columns are protected beside l
 }
 
 CHECKMAT_BACKEND_TEST("gemm: a fault in the saved copy of C does not pass for a repair", "[gemm]") {
-  TestType context;
+  const TestType context;
   const Problem problem = make_problem({.method = {Precision::f64, GemmCheck::twice}, .beta = 1});
   for (const FaultKind kind : {FaultKind::zero, FaultKind::nan}) {
-    inject(context, {.kind = kind, .site = Site::snapshot});
-    const Product product = run(context, problem);
+    const Product product = run(context, problem, FaultPlan{.kind = kind, .site = Site::snapshot});
     CHECK(product.report.status == Status::failed);
     CHECK((product.events.size() == 1 && product.events[0].site == Site::snapshot));
   }

@@ -46,7 +46,7 @@ CHECKMAT_BACKEND_TEST("gemm: a huge alpha over tiny operands is clean", "[gemm]"
 }
 
 CHECKMAT_BACKEND_TEST("gemm: a column that only looks small hides no fault in the others", "[gemm]") {
-  TestType context;
+  const TestType context;
   // Row 0 of B is huge, but meets zeros in A. The columns that lack it get huge weights for ordinary
   // elements.
   Problem problem = make_problem({.method = {Precision::f32, GemmCheck::checksums}});
@@ -54,10 +54,7 @@ CHECKMAT_BACKEND_TEST("gemm: a column that only looks small hides no fault in th
   for (Size col = 0; col < problem.b.cols; ++col) problem.b[{0, col}] = col < 31 ? 0 : 0x1p40;
   const Judge judge{problem};
   judge.expect(run(context, problem), Status::clean);
-  inject(context, {.kind = FaultKind::zero,
-                   .site = Site::compute,
-                   .element = problem.element(judge.largest({0, 40}, 10, 10))});
-  judge.expect(run(context, problem), Status::corrected);
+  judge.expect(run(context, problem, sign_flip(problem, judge.largest({0, 40}, 10, 10))), Status::corrected);
 }
 
 }  // namespace
