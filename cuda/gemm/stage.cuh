@@ -37,7 +37,8 @@ class Stage {
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from));
     } else {
       const int terms = least(left, depth);
-      const int count = greatest(least((deep_ ? terms : lines_) - inner(), piece), 0);
+      // Not clamped: ptxas 13.0 folds a comparison with a clamped count into the clamp, and gets it wrong.
+      const int count = (deep_ ? terms : lines_) - inner();
 #pragma unroll 2
       for (int k = 0; k < pieces; ++k) {
         copy_piece(target(stage, k), from_ + Size{k * step()} * leading_,
@@ -100,15 +101,14 @@ class Stage {
     return static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
   }
 
-  /// Copies `count` elements, and zeroes the rest of the piece.
+  /// Copies up to `count` elements, and zeroes the rest of the piece.
   __device__ __forceinline__ void copy_piece(T* to, const T* from, int count) const {
-    constexpr int bytes = sizeof(T);
-    if (count == 0) {
+    if (count <= 0) {
       *reinterpret_cast<uint4*>(to) = {};
-    } else if (aligned_) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address_of(to)), "l"(from),
-                   "r"(count * bytes));
+    } else if (aligned_ && count >= piece) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address_of(to)), "l"(from));
     } else if constexpr (Real<T>) {
+      constexpr int bytes = sizeof(T);
 #pragma unroll
       for (int e = 0; e < piece; ++e) {
         asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address_of(to + e)),
