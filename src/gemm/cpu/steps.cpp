@@ -1,6 +1,7 @@
 #include "gemm/cpu/steps.hpp"
 
 #include <cstddef>
+#include <cstdlib>
 #include <limits>
 #include <memory>
 #include <string>
@@ -10,6 +11,16 @@
 #include "gemm/plan.hpp"
 
 namespace checkmat::detail {
+
+int CpuGemmSteps::threads(Size work) const {
+  // By default OpenMP's threads spin after their work. They then hold up a BLAS with threads of its own, for
+  // tens of milliseconds, which only long work repays.
+  static const bool sleeps = [] {
+    const char* policy = std::getenv("OMP_WAIT_POLICY");
+    return policy != nullptr && (*policy == 'p' || *policy == 'P');
+  }();
+  return sleeps || work > Size{1} << 24 ? runtime_.shape(0, work).blocks : 1;
+}
 
 void CpuGemmSteps::prepare(const Problem& problem) {
   if (problem.precision == Precision::f64 || problem.precision == Precision::f32) return;
@@ -33,7 +44,9 @@ void CpuGemmSteps::compare(const CompareSums& sums) const {
 
 void CpuGemmSteps::settle(const Settle& settle) {
   const Problem& p = settle.problem;
-  const int most = threads(p.m * p.n * p.batches / 8 * least<Size>(p.k + 8, 1 << 20));
+  const Size flagged = static_cast<Size>(settle.docket->flagged) * tile_rows * tile_cols;
+  const Size elements = settle.follows_checksums ? flagged : p.m * p.n * p.batches;
+  const int most = threads(elements / 8 * least<Size>(p.k + 8, 1 << 20));
   std::vector<std::byte> tallies(static_cast<std::size_t>(2 * max_tally_bytes * most));
   while (std::ssize(tiles_) < most) tiles_.push_back(std::make_unique_for_overwrite<CpuTileMemory>());
   in_parallel(most, tallies.data(), [&](CpuTeam& team) {

@@ -38,7 +38,7 @@ class CpuGemmSteps {
 
  private:
   /// The threads for so many simple operations.
-  [[nodiscard]] int threads(Size work) const { return runtime_.shape(0, work).blocks; }
+  [[nodiscard]] int threads(Size work) const;
 
   const CpuRuntime& runtime_;
   GemmVerdict mailbox_;
