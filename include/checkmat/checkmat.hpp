@@ -14,6 +14,7 @@
 #include <checkmat/formats/model_problems.hpp>
 #include <checkmat/ops/gemm.hpp>
 #include <checkmat/ops/sparse_operator.hpp>
+#include <checkmat/solvers/cholesky.hpp>
 #include <checkmat/solvers/jacobi.hpp>
 #include <checkmat/solvers/pcg.hpp>
 #include <checkmat/version.hpp>

@@ -32,7 +32,7 @@ std::string_view to_string(Outcome outcome) {
 
 std::string_view to_string(Site site) {
   return name_of(site, std::array{"compute", "output", "matrix_value", "matrix_index", "vector", "scalar",
-                                  "preconditioner", "snapshot", "checksum"});
+                                  "preconditioner", "snapshot", "checksum", "factor"});
 }
 
 std::string_view to_string(Action action) {

@@ -31,6 +31,10 @@ concept Runtime = MemorySpace<typename R::Space> &&
                     { runtime.shape(n, n) } -> std::same_as<Shape>;  // for so many lanes, and entries
                   };
 
+/// Arrays that a back end can take: its own, or the host's.
+template <class Space, class B>
+concept ReadableBy = std::same_as<Space, Host> || std::same_as<Space, typename B::Space>;
+
 /// Opens the public handles to the rest of the library.
 struct Access {
   template <class Handle>

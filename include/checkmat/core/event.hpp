@@ -20,27 +20,28 @@ enum class Site : std::uint8_t {
   preconditioner,  ///< the preconditioner's stored data
   snapshot,        ///< the state that a solver rolls back to
   checksum,        ///< a checksum, digest or parity word
+  factor,          ///< a stored factor, or an update that waits for its supernode's parent
 };
 
 /// What was done about a fault.
 enum class Action : std::uint8_t {
   replayed,     ///< the same code ran again
   recomputed,   ///< an independent kernel replaced the wrong elements
-  restored,     ///< stored data was rebuilt from parity
+  restored,     ///< stored data was rebuilt from parity or a copy
   rolled_back,  ///< a solver went back to its last verified snapshot
   gave_up,      ///< nothing helped: the status is `failed`
 };
 
 /// One detected fault.
 struct Event {
-  std::string operation;  ///< "gemm", "spmv", "pcg" or "scrub"
+  std::string operation;  ///< "gemm", "spmv", "pcg", "scrub", "cholesky-factor" or "cholesky-solve"
   Site site = Site::compute;
   Action action = Action::replayed;
   bool persistent = false;  ///< it came back when the work was done again
   Size row = -1;            ///< the first wrong row; −1 if the check does not locate the fault
   Size col = -1;            ///< in a dense product, the column of the first wrong element; otherwise −1
   Size batch = -1;          ///< in a dense product, the matrix that holds it; otherwise −1
-  Size elements = 0;        ///< in a dense product, how many were wrong; otherwise 0
+  Size elements = 0;        ///< a dense product's wrong elements, or the supernodes done again; otherwise 0
   Size iteration = -1;      ///< −1 outside a solver
   double gap = 0;           ///< what the check measured; 0 for an exact digest
   double threshold = 0;     ///< what the check allowed; 0 for an exact digest

@@ -19,7 +19,7 @@ enum class Status : std::uint8_t {
 
 /// How a solve ended. This is about the mathematics and never blames the hardware.
 enum class Outcome : std::uint8_t {
-  converged,              ///< the recomputed ‖b − Ax‖ meets the tolerance
+  converged,              ///< the recomputed ‖b − Ax‖ meets the tolerance; a factorisation is complete
   max_iterations,         ///< the limit was reached, or the solve was stopped before it ended
   stagnated,              ///< rounding keeps the true residual above the tolerance
   breakdown,              ///< the preconditioner is not positive definite, or a number is not finite
@@ -42,14 +42,29 @@ struct [[nodiscard]] SolveReport {
   Size faults_detected = 0;
   Size suspicions_cleared = 0;
   Outcome outcome = Outcome::max_iterations;
-  Size iterations = 0;           ///< those that led to x
+  Size iterations = 0;           ///< those that led to x; in a direct solve, the refinements
   Size repeated_iterations = 0;  ///< those that rollbacks threw away
   double residual_norm = 0;      ///< ‖b − Ax‖₂, recomputed from x; NaN if the status is `failed`
   double relative_residual = 0;  ///< residual_norm / ‖b‖₂; 0 for b = 0
+  double backward_error = 0;     ///< of a direct solve: ‖b − Ax‖ / (‖A‖·‖x‖ + ‖b‖), in the ∞-norm
   std::vector<double> history;   ///< on request: the recurrence's ‖r‖₂ at iteration 0, 1, …
   std::string message;           ///< why, if the report is not ok()
 
   /// Whether x solves the system: `converged`, and not `failed`.
+  [[nodiscard]] bool ok() const { return status != Status::failed && outcome == Outcome::converged; }
+};
+
+/// What a factorisation returns.
+struct [[nodiscard]] FactorReport {
+  Status status = Status::unchecked;
+  Size faults_detected = 0;
+  Size suspicions_cleared = 0;
+  Outcome outcome = Outcome::breakdown;
+  Index column = -1;    ///< where it stopped, in the caller's numbering; −1 if ok()
+  double logdet = 0;    ///< ln det A; NaN unless ok()
+  std::string message;  ///< why, if the report is not ok()
+
+  /// Whether there is a factor: `converged`, and not `failed`.
   [[nodiscard]] bool ok() const { return status != Status::failed && outcome == Outcome::converged; }
 };
 

@@ -13,10 +13,6 @@
 
 namespace checkmat::detail {
 
-/// Arrays that a back end can take: its own, or the host's.
-template <class Space, class B>
-concept ReadableBy = std::same_as<Space, Host> || std::same_as<Space, typename B::Space>;
-
 /// Refuses a view that is not `size` aligned elements.
 template <Plain T, MemorySpace Space>
 void require_size(const char* argument, VectorView<T, Space> view, Size size) {
