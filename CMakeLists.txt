@@ -39,7 +39,7 @@ target_include_directories(checkmat_core
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>"
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE src)
-target_link_libraries(checkmat_core PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB BLAS::BLAS)
+target_link_libraries(checkmat_core PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB LAPACK::LAPACK BLAS::BLAS)
 
 # checkmat::checkmat: everything that was built.
 add_library(checkmat_all INTERFACE)

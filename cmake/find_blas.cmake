@@ -7,3 +7,9 @@ elseif(BLA_SIZEOF_INTEGER EQUAL 8)
 elseif(BLAS_LIBRARIES MATCHES "/libblas\\.[^/]*$" AND NOT BLA_VENDOR)
   message(STATUS "checkmat: ${BLAS_LIBRARIES} may be the slow reference BLAS; OpenBLAS is used if it is installed")
 endif()
+
+# Sparse Cholesky also calls dpotrf_ and spotrf_. OpenBLAS and MKL have them.
+find_package(LAPACK)
+if(NOT LAPACK_FOUND)
+  message(FATAL_ERROR "checkmat needs a LAPACK library. On Debian and Ubuntu: apt-get install libopenblas-dev")
+endif()

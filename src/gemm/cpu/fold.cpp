@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "backend/cpu_launch.hpp"
+#include "backend/wide.hpp"
 #include "gemm/cpu/steps.hpp"
-#include "gemm/cpu/wide.hpp"
 
 namespace checkmat::detail {
 namespace {

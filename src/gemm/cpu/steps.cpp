@@ -1,25 +1,19 @@
 #include "gemm/cpu/steps.hpp"
 
 #include <cstddef>
-#include <cstdlib>
 #include <limits>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "backend/cpu_launch.hpp"
+#include "backend/idle_threads.hpp"
 #include "gemm/plan.hpp"
 
 namespace checkmat::detail {
 
 int CpuGemmSteps::threads(Size work) const {
-  // By default OpenMP's threads spin after their work. They then hold up a BLAS with threads of its own, for
-  // tens of milliseconds, which only long work repays.
-  static const bool sleeps = [] {
-    const char* policy = std::getenv("OMP_WAIT_POLICY");
-    return policy != nullptr && (*policy == 'p' || *policy == 'P');
-  }();
-  return sleeps || work > Size{1} << 24 ? runtime_.shape(0, work).blocks : 1;
+  return idle_threads_sleep() || work > Size{1} << 24 ? runtime_.shape(0, work).blocks : 1;
 }
 
 void CpuGemmSteps::prepare(const Problem& problem) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/wide.hpp"
 #include "gemm/code.hpp"
-#include "gemm/cpu/wide.hpp"
 #include "gemm/thresholds.hpp"
 
 namespace checkmat::detail {
