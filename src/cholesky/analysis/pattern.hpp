@@ -20,6 +20,10 @@ struct Pattern {
 
   std::vector<Index> mirrors;  ///< the source of each entry's mirror image; empty if one triangle is stored
   std::vector<Index> next;     ///< for each value, the next one of its entry or −1; empty if none has any
+
+  [[nodiscard]] std::span<const Index> row(Index i) const {
+    return {columns.data() + offsets[i], columns.data() + offsets[i + 1]};
+  }
 };
 
 /// Validates the caller's n × n CSR pattern; `offsets` has n + 1 elements. Throws InvalidArgument, naming the
