@@ -6,11 +6,9 @@
 namespace checkmat::detail {
 namespace {
 
-Size aligned(Size offset) { return (offset + 3) & ~Size{3}; }
-
 /// Where something of this front may begin, at `offset` or later.
 Size start_for(const Front& front, Size offset) {
-  return front.kind == FrontKind::small ? offset : aligned(offset);
+  return front.kind == FrontKind::small ? offset : (offset + 3) & ~Size{3};
 }
 
 void choose_kinds(std::span<Front> stage, const FrontPolicy& policy) {
@@ -31,61 +29,56 @@ void choose_kinds(std::span<Front> stage, const FrontPolicy& policy) {
   }
 }
 
-/// The updates of one stage, which lie side by side.
-struct Block {
-  Size floor = 0;  ///< where it may begin at the earliest
-  Size length = 0;
+/// A free range of the store, which fills from its beginning.
+struct Gap {
+  Size begin = 0;
+  Size filled = 0;  ///< where what it holds ends
+  Size end = 0;
 };
 
-/// Where the block of stage s begins. Those of one parity lie on their floors, and the others above both of
-/// their neighbours.
-Size block_start(std::span<const Block> blocks, std::size_t s, std::size_t low_parity) {
-  Size start = blocks[s].floor;
-  if (s % 2 == low_parity) return start;
-  for (const std::size_t t : {s - 1, s + 1}) {
-    if (t < blocks.size() && blocks[t].length > 0)
-      start = std::max(start, blocks[t].floor + blocks[t].length);
+/// The ranges above `floor` that the contents of some gaps leave free. The last has no end.
+void find_gaps(std::span<const Gap> taken, Size floor, std::vector<Gap>& gaps) {
+  gaps.clear();
+  for (const Gap& other : taken) {
+    if (other.filled == other.begin) continue;
+    if (floor < other.begin) gaps.push_back({floor, floor, other.begin});
+    floor = std::max(floor, other.filled);
   }
-  return start;
+  gaps.push_back({floor, floor, std::numeric_limits<Size>::max()});
 }
 
-Size end_of_blocks(std::span<const Block> blocks, std::size_t low_parity) {
-  Size end = 0;
-  for (std::size_t s = 0; s < blocks.size(); ++s) {
-    if (blocks[s].length > 0) end = std::max(end, block_start(blocks, s, low_parity) + blocks[s].length);
-  }
-  return end;
-}
-
-/// Places the chosen updates, or all, above the floors of their stages, and returns where the highest ends.
-Size place_updates(const Tree& tree, std::span<const std::uint8_t> chosen, std::span<Block> blocks,
+/// From the roots down, each chosen update takes the lowest place above its stage's floor that the next
+/// stage's updates leave free. An empty `chosen` marks all. Returns where the highest ends.
+Size place_updates(const Tree& tree, std::span<const std::uint8_t> chosen, std::span<const Size> floors,
                    std::span<Size> updates) {
-  const auto is_chosen = [&](Index f) { return chosen.empty() || chosen[f] != 0; };
-  for (std::size_t s = 0; s < blocks.size(); ++s) {
-    Size end = 0;
+  Size highest = 0;
+  std::vector<Gap> gaps;
+  std::vector<Gap> taken;
+  for (Size s = std::ssize(floors) - 1; s >= 0; --s) {
+    std::swap(gaps, taken);
+    find_gaps(taken, floors[s], gaps);
     for (Index f = tree.stages[s]; f < tree.stages[s + 1]; ++f) {
-      if (!is_chosen(f)) continue;
-      updates[f] = start_for(tree.fronts[f], end);
-      end = updates[f] + tree.fronts[f].update_size();
+      if (!chosen.empty() && chosen[f] == 0) continue;
+      const Front& front = tree.fronts[f];
+      const Size length = front.update_size();
+      updates[f] = 0;
+      if (length == 0) continue;
+      Gap& gap = *std::ranges::find_if(
+          gaps, [&](const Gap& g) { return start_for(front, g.filled) + length <= g.end; });
+      updates[f] = start_for(front, gap.filled);
+      gap.filled = updates[f] + length;
+      highest = std::max(highest, gap.filled);
     }
-    blocks[s].length = aligned(end);
   }
-  const std::size_t low_parity = end_of_blocks(blocks, 0) <= end_of_blocks(blocks, 1) ? 0 : 1;
-  for (std::size_t s = 0; s < blocks.size(); ++s) {
-    const Size start = blocks[s].length > 0 ? block_start(blocks, s, low_parity) : 0;
-    for (Index f = tree.stages[s]; f < tree.stages[s + 1]; ++f) {
-      if (is_chosen(f)) updates[f] += start;
-    }
-  }
-  return end_of_blocks(blocks, low_parity);
+  return highest;
 }
 
 }  // namespace
 
 StoreLayout lay_out(Tree& tree, const FrontPolicy& policy) {
   StoreLayout layout;
-  std::vector<Block> blocks(tree.stages.size() - 1);
-  for (std::size_t s = 0; s < blocks.size(); ++s) {
+  std::vector<Size> floors(tree.stages.size() - 1);  // where the next stage's panels end
+  for (std::size_t s = 0; s < floors.size(); ++s) {
     const std::span stage{tree.fronts.begin() + tree.stages[s], tree.fronts.begin() + tree.stages[s + 1]};
     choose_kinds(stage, policy);
     for (Front& front : stage) {
@@ -98,16 +91,15 @@ StoreLayout lay_out(Tree& tree, const FrontPolicy& policy) {
       layout.cuts += Size{front.children} * front.row_tiles();
       layout.tiles += front.panel_tiles();
     }
-    if (s > 0) blocks[s - 1].floor = aligned(layout.panels);
+    if (s > 0) floors[s - 1] = layout.panels;
   }
   layout.updates.resize(tree.fronts.size());
-  layout.store = std::max(layout.panels, place_updates(tree, {}, blocks, layout.updates));
+  layout.store = std::max(layout.panels, place_updates(tree, {}, floors, layout.updates));
   return layout;
 }
 
 Size lay_out_updates(const Tree& tree, std::span<const std::uint8_t> chosen, std::span<Size> updates) {
-  std::vector<Block> blocks(tree.stages.size() - 1);
-  return place_updates(tree, chosen, blocks, updates);
+  return place_updates(tree, chosen, std::vector<Size>(tree.stages.size() - 1), updates);
 }
 
 }  // namespace checkmat::detail

@@ -10,13 +10,20 @@ namespace {
 
 /// What things cost on a GPU, in flops.
 namespace cost {
-constexpr double update_element = 200;     ///< written by a front, and read by its parent
-constexpr double stored_zero = 1000;       ///< its memory, and its traffic in every solve
-constexpr double front = 16 * 1000;        ///< the latency of any front
-constexpr double idle_front = 512 * 1000;  ///< that of one too thin to keep a block of threads busy
-constexpr Index thin_pivots = 16;          ///< a front is thin up to so many pivots
-constexpr Index thin_chain_pivots = 32;    ///< or so many, if merging it shortens a chain of stages
+constexpr double update_element = 200;  ///< written by a front, and read by its parent
+constexpr double stored_zero = 1000;    ///< its memory, and its traffic in every solve
+constexpr double front = 16e3;          ///< the latency of any front
+constexpr double thin_front = 128e3;    ///< that of one too thin to keep a block of threads busy
+constexpr double thin_link = 512e3;     ///< that of a thin one in a chain, where it takes a stage too
+constexpr double stage = 30e6;          ///< a stage that is nearly empty
 }  // namespace cost
+
+constexpr Index thin_front_pivots = 16;
+constexpr Index thin_link_pivots = 32;
+constexpr Index trimmed_pivots = 48;  ///< the most that a front takes on to save a stage
+constexpr Index wide_pivots =
+    64;  ///< from so many, siblings gain more by running side by side than by a merge,
+constexpr Index like_widths = 3;  ///< if they are within this factor of each other
 
 /// A supernode while it grows.
 struct Growing : Supernode {
@@ -38,19 +45,36 @@ bool pays_to_merge(const Growing& child, const Growing& parent, bool only_child)
   if (zeros == 0) return true;
   const double below = child.below;
   const double flops_per_zero = below + child.pivots + parent.pivots + parent.below;
-  const bool thin =
-      child.pivots + parent.pivots <= (only_child ? cost::thin_chain_pivots : cost::thin_pivots);
+  const Index pivots = child.pivots + parent.pivots;
+  const double latency = only_child && pivots <= thin_link_pivots ? cost::thin_link
+                         : pivots <= thin_front_pivots            ? cost::thin_front
+                                                                  : cost::front;
   return (child.zeros + zeros) * (cost::stored_zero + flops_per_zero) <=
-         (thin ? cost::idle_front : cost::front) + cost::update_element * below * below / 2;
+         latency + cost::update_element * below * below / 2;
 }
 
-/// The runs of columns that have the same rows below them.
+/// The fewest pivots of a child that stays apart from its parent, whatever it costs. A merge would put its
+/// pivots after its sibling's, and a panel wastes the square of its pivots above the diagonal.
+Size pivots_kept_apart(const std::vector<Growing>& runs, const Growing& parent) {
+  Size widest = 0;
+  Size second = 0;
+  for (Index c = parent.child; c >= 0; c = runs[c].sibling) {
+    second = std::max(second, std::min<Size>(widest, runs[c].pivots));
+    widest = std::max<Size>(widest, runs[c].pivots);
+  }
+  return second >= wide_pivots && second * like_widths >= widest ? second : widest + 1;
+}
+
+/// The runs of only children that have the same rows below them.
 std::vector<Growing> find_runs(const Elimination& tree, std::vector<Index>& of_column, int threads) {
   const auto n = static_cast<Index>(tree.parent.size());
   Index count = 0;
   for (Index k = 0; k < n; ++k) {
+    const Index p = tree.parent[k];
+    const bool goes_on = p == k + 1 && of_column[p] == 0 && tree.counts[k] == tree.counts[p] + 1;
+    if (p >= 0) ++of_column[p];  // until its turn, it counts children
     of_column[k] = count;
-    count += tree.parent[k] == k + 1 && tree.counts[k] == tree.counts[k + 1] + 1 ? 0 : 1;
+    count += goes_on ? 0 : 1;
   }
   auto runs = long_vector<Growing>(count, threads);
   for (Index k = 0; k < n; ++k) {
@@ -72,9 +96,10 @@ void merge(std::vector<Growing>& runs) {
     children.clear();
     for (Index c = parent.child; c >= 0; c = runs[c].sibling) children.emplace_back(runs[c].below, c);
     std::ranges::sort(children, std::greater{});
+    const Size too_wide = pivots_kept_apart(runs, parent);
     for (const auto& [below, c] : children) {
       Growing& child = runs[c];
-      child.merged = pays_to_merge(child, parent, children.size() == 1);
+      child.merged = child.pivots < too_wide && pays_to_merge(child, parent, children.size() == 1);
       if (!child.merged) continue;
       parent.zeros += child.zeros + new_zeros(child, parent);
       parent.pivots += child.pivots;
@@ -82,24 +107,60 @@ void merge(std::vector<Growing>& runs) {
   }
 }
 
+/// Takes out the merged nodes.
+void compact(std::vector<Growing>& nodes, std::vector<Index>& of_column, int threads) {
+  auto numbers = long_vector<Index>(std::ssize(nodes), threads);
+  auto left = static_cast<Index>(std::ranges::count(nodes, false, &Growing::merged));
+  std::vector<Growing> kept(left);
+  for (Size s = std::ssize(nodes) - 1; s >= 0; --s) {
+    const Growing& node = nodes[s];
+    const Index above = node.parent < 0 ? -1 : numbers[node.parent];
+    numbers[s] = node.merged ? above : --left;
+    if (!node.merged) kept[left] = {{node.pivots, node.below, above}};
+  }
+  for_ranges(static_cast<Index>(of_column.size()), threads, [&](Index begin, Index end, int) {
+    for (Index k = begin; k < end; ++k) of_column[k] = numbers[of_column[k]];
+  });
+  nodes = std::move(kept);
+}
+
+/// The deepest stages of an uneven tree hold only a few fronts. This merges whole ones away.
+void trim(std::vector<Growing>& nodes) {
+  std::vector<Index> depths(nodes.size());
+  for (Size s = std::ssize(nodes) - 1; s >= 0; --s) {
+    if (nodes[s].parent >= 0) depths[s] = depths[nodes[s].parent] + 1;
+  }
+  for (Index depth = nodes.empty() ? 0 : std::ranges::max(depths); depth > 0; --depth) {
+    std::vector<Index> stage;
+    for (Index s = 0; s < std::ssize(nodes); ++s) {
+      if (depths[s] == depth) stage.push_back(s);
+    }
+    double zeros = 0;
+    bool thin = true;
+    for (const Index s : stage) {
+      Growing& parent = nodes[nodes[s].parent];
+      zeros += new_zeros(nodes[s], parent);
+      parent.pivots += nodes[s].pivots;
+      thin = thin && parent.pivots <= trimmed_pivots;
+    }
+    if (!thin || zeros * cost::stored_zero > cost::stage) {
+      for (const Index s : stage) nodes[nodes[s].parent].pivots -= nodes[s].pivots;
+      return;
+    }
+    for (const Index s : stage) nodes[s].merged = true;
+  }
+}
+
 }  // namespace
 
 Supernodes find_supernodes(const Elimination& tree, int threads) {
-  Supernodes result{{}, long_vector<Index>(std::ssize(tree.parent), threads)};
-  std::vector<Growing> runs = find_runs(tree, result.of_column, threads);
-  merge(runs);
-
-  auto left = static_cast<Index>(std::ranges::count(runs, false, &Growing::merged));
-  result.nodes.resize(left);
-  auto node_of_run = long_vector<Index>(std::ssize(runs), threads);
-  for (Size r = std::ssize(runs) - 1; r >= 0; --r) {
-    const Growing& run = runs[r];
-    const Index above = run.parent < 0 ? -1 : node_of_run[run.parent];
-    node_of_run[r] = run.merged ? above : --left;
-    if (!run.merged) result.nodes[left] = {run.pivots, run.below, above};
-  }
-  for (Index& node : result.of_column) node = node_of_run[node];
-  return result;
+  auto of_column = long_vector<Index>(std::ssize(tree.parent), threads);
+  std::vector<Growing> nodes = find_runs(tree, of_column, threads);
+  merge(nodes);
+  compact(nodes, of_column, threads);
+  trim(nodes);
+  compact(nodes, of_column, threads);
+  return {{nodes.begin(), nodes.end()}, std::move(of_column)};
 }
 
 }  // namespace checkmat::detail
