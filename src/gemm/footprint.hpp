@@ -7,6 +7,9 @@
 
 namespace checkmat::detail {
 
+/// Refuses a bad shape, leading dimension or stride and, if the matrix is `used`, a bad pointer.
+void require_valid(const char* argument, const GemmOperand& x, Storage storage, bool used);
+
 /// The elements that a batch of matrices occupies. Overlap is decided exactly, since the blocks of one array
 /// interleave in memory without sharing an element.
 class Footprint {

@@ -26,22 +26,6 @@ void require_range(const char* argument, const char* what, Size value, Size leas
   }
 }
 
-void require_valid(const char* argument, const GemmOperand& x, Storage storage, bool used) {
-  require_range(argument, "the number of rows", x.rows, 0);
-  require_range(argument, "the number of columns", x.cols, 0);
-  require_range(argument, "the number of batches", x.batches, 0);
-  const bool by_rows = x.layout == Layout::row_major;
-  require_range(argument, "the leading dimension", x.leading, by_rows ? x.cols : x.rows);
-  if (x.batch_stride < 0) throw InvalidArgument{argument, "the batch stride is negative"};
-  const double matrix = static_cast<double>(x.leading) * static_cast<double>(by_rows ? x.rows : x.cols);
-  if (std::max(matrix, static_cast<double>(x.batch_stride)) * static_cast<double>(x.batches) > most_elements)
-    throw InvalidArgument{argument, "spans more than 2^58 elements"};
-  if (!used) return;
-  if (x.data == nullptr) throw InvalidArgument{argument, "is a null pointer"};
-  if (reinterpret_cast<std::uintptr_t>(x.data) % static_cast<std::uintptr_t>(bytes_of(storage)) != 0)
-    throw InvalidArgument{argument, "is not aligned to the size of its elements"};
-}
-
 void require_shapes(const GemmCall& call) {
   const auto& [a, b, c] = std::array{call.a, call.b, call.c};
   if (b.rows != a.cols) throw InvalidArgument{"b", "is " + shape_of(b) + ", and a is " + shape_of(a)};
@@ -69,6 +53,22 @@ Strided strided(const GemmOperand& x, Storage storage) {
 }
 
 }  // namespace
+
+void require_valid(const char* argument, const GemmOperand& x, Storage storage, bool used) {
+  require_range(argument, "the number of rows", x.rows, 0);
+  require_range(argument, "the number of columns", x.cols, 0);
+  require_range(argument, "the number of batches", x.batches, 0);
+  const bool by_rows = x.layout == Layout::row_major;
+  require_range(argument, "the leading dimension", x.leading, by_rows ? x.cols : x.rows);
+  if (x.batch_stride < 0) throw InvalidArgument{argument, "the batch stride is negative"};
+  const double matrix = static_cast<double>(x.leading) * static_cast<double>(by_rows ? x.rows : x.cols);
+  if (std::max(matrix, static_cast<double>(x.batch_stride)) * static_cast<double>(x.batches) > most_elements)
+    throw InvalidArgument{argument, "spans more than 2^58 elements"};
+  if (!used) return;
+  if (x.data == nullptr) throw InvalidArgument{argument, "is a null pointer"};
+  if (reinterpret_cast<std::uintptr_t>(x.data) % static_cast<std::uintptr_t>(bytes_of(storage)) != 0)
+    throw InvalidArgument{argument, "is not aligned to the size of its elements"};
+}
 
 std::string_view to_string(Precision precision) {
   constexpr std::array<std::string_view, 5> names{"f64", "f32", "tf32", "f16", "bf16"};

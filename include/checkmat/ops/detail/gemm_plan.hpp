@@ -37,6 +37,11 @@ struct GemmOperand {
   Size batch_stride = 0;
 };
 
+template <Element T, MemorySpace Space>
+[[nodiscard]] GemmOperand operand_of(MatrixView<const T, Space> x) {
+  return {x.data(), x.rows(), x.cols(), x.layout(), x.leading(), x.batches(), x.batch_stride()};
+}
+
 struct GemmCall {
   Storage storage = Storage::f64;
   double alpha = 1;
@@ -50,10 +55,7 @@ struct GemmCall {
 template <Element T, MemorySpace Space>
 [[nodiscard]] GemmCall gemm_call(Scalar<T> alpha, MatrixView<const T, Space> a, MatrixView<const T, Space> b,
                                  Scalar<T> beta, MatrixView<T, Space> c, const GemmOptions& options) {
-  const auto operand = [](MatrixView<const T, Space> x) {
-    return GemmOperand{x.data(), x.rows(), x.cols(), x.layout(), x.leading(), x.batches(), x.batch_stride()};
-  };
-  return {storage_of<T>, alpha, operand(a), operand(b), beta, operand(c), options};
+  return {storage_of<T>, alpha, operand_of(a), operand_of(b), beta, operand_of<T, Space>(c), options};
 }
 
 /// What a Gemm and its pending reports share.

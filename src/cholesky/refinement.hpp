@@ -1,0 +1,178 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+
+#include <checkmat/core/matrix_view.hpp>
+
+#include "cholesky/rehearsal.hpp"
+#include "cholesky/reports.hpp"
+#include "cholesky/workspace.hpp"
+
+namespace checkmat::detail {
+
+/// One try at up to `sweep_width` right-hand sides.
+struct Attempt {
+  std::array<ColumnTrace, sweep_width> columns{};
+  Size count = 0;
+  Digest digest = 0;  ///< of every x on the way
+
+  // Stored data that did not match its digest. The attempt then ended at once.
+  bool tables = false;
+  bool values = false;
+  bool exponents = false;
+  bool panels = false;
+
+  [[nodiscard]] bool damaged() const { return tables || values || exponents || panels; }
+  [[nodiscard]] std::span<const ColumnTrace> traces() const {
+    return {columns.data(), static_cast<std::size_t>(count)};
+  }
+};
+
+/// Solves with the factor, and refines until the backward error is met or no longer halves. No verdict on the
+/// hardware is in here.
+template <Backend B, Real T>
+class Refinement {
+ public:
+  using Space = typename B::Space;
+
+  Refinement(CholeskyWorkspace<B, T>& work, CholeskyRehearsal<B>& rehearsal, const CholeskyOptions& options,
+             MatrixView<const T, Space> b, MatrixView<T, Space> x, int width)
+      : work_{&work}, rehearsal_{&rehearsal}, options_{&options}, b_{b}, x_{x}, width_{width} {}
+
+  Attempt attempt(bool checked) {
+    Attempt attempt{.count = b_.cols()};
+    for (Size step = 0; !std::ranges::all_of(attempt.traces(), &ColumnTrace::done); ++step) {
+      const PassResult result = pass(attempt, step > 0, checked);
+      if (checked) {
+        attempt.tables = result.table_damage != 0;
+        if (attempt.tables) return attempt;
+        attempt.values = result.stored.values != work_->values_digest;
+        attempt.exponents = result.stored.exponents != work_->scaling.exponents;
+        attempt.panels = result.stored.damaged_panels != 0;
+        if (attempt.damaged()) return attempt;
+      }
+      each_open(attempt, [&](int lane, bool /*first*/) {
+        attempt.digest = scramble(attempt.digest) + result.columns[lane].solution.digest;
+        judge(attempt.columns.at(static_cast<std::size_t>(lane)), result.columns[lane], step);
+      });
+    }
+    return attempt;
+  }
+
+ private:
+  static void each_open(const Attempt& attempt, std::invocable<int, bool> auto&& body) {
+    bool first = true;
+    for (int lane = 0; lane < attempt.count; ++lane) {
+      if (!attempt.columns.at(static_cast<std::size_t>(lane)).done) body(lane, std::exchange(first, false));
+    }
+  }
+
+  template <class U>
+    requires Real<std::remove_const_t<U>>
+  static Column<U> column(MatrixView<U, Space> matrix, int lane) {
+    return {matrix.data() + matrix.offset(0, lane), matrix.offset(1, 0)};
+  }
+
+  PassResult pass(const Attempt& attempt, bool refining, bool checked) {
+    auto& work = *work_;
+    const Structure& s = work.structure();
+    T* const swept = work.vectors.data();
+    const auto residual = [&](int lane) { return work.residuals.data() + Size{lane} * s.rows(); };
+    if (checked) work.runtime().zero(work.seen.data(), work.seen.size_bytes());
+    if (!checked) work.runtime().zero(work.pass.data(), sizeof(Digest));
+    each_open(attempt, [&](int lane, bool first) {
+      work.crew().enqueue(BeginPass<T>{checked && first ? work.solve_seal() : TableSeal{},
+                                       work.pattern(),
+                                       work.exponents.data(),
+                                       column(b_, lane),
+                                       refining ? residual(lane) : nullptr,
+                                       {swept + lane, width_},
+                                       work.pass.data(),
+                                       lane});
+    });
+
+    const Sweeping<T> sweep{.tables = work.fronts(),
+                            .store = work.store.data(),
+                            .width = width_,
+                            .x = swept,
+                            .passed = swept + Size{width_} * s.rows(),
+                            .seen = checked ? work.seen.data() : nullptr,
+                            .damage = &work.pass.data()->table_damage};
+    rehearsal_->at(before_forward);
+    work.engine().forward(sweep);
+    rehearsal_->at(before_backward);
+    work.engine().backward(sweep);
+    rehearsal_->at(after_backward);
+
+    each_open(attempt, [&](int lane, bool first) {
+      work.crew().enqueue(EndPass<T>{work.pattern(),
+                                     work.matrix(),
+                                     work.exponents.data(),
+                                     column(b_, lane),
+                                     column(x_, lane),
+                                     {swept + lane, width_},
+                                     residual(lane),
+                                     work.pass.data(),
+                                     lane,
+                                     refining,
+                                     first ? sweep.seen : nullptr,
+                                     work.records.data(),
+                                     s.fronts(),
+                                     s.values});
+    });
+    return work.crew().fetch(work.pass.data());
+  }
+
+  /// ‖r‖ / (‖A‖·‖x‖ + ‖b‖), where the product may be past the range of a double. NaN if x or b is not finite.
+  static double backward_error(Largest r, double norm, Largest x, Largest b) {
+    if (!is_finite(x.value()) || !is_finite(b.value())) return std::numeric_limits<double>::quiet_NaN();
+    if (r.value() == 0) return 0;
+    const auto wide = static_cast<long double>(std::min(norm, std::numeric_limits<double>::max()));
+    return static_cast<double>(r.value() / (wide * x.value() + b.value()));
+  }
+
+  void judge(ColumnTrace& trace, const ColumnResult& result, Size step) const {
+    const auto& [shift, solution, residual] = result;
+    const Scaling& scaling = work_->scaling;
+    const double error = backward_error(residual.r, scaling.norm, solution.x, solution.b);
+    if (step == 0) {
+      trace.first_error =
+          backward_error(residual.scaled_r, scaling.scaled_norm, solution.scaled_x, solution.scaled_b);
+      const bool tiny =
+          solution.b.value() > 0 &&
+          (shift - scaling.highest < -960 ||
+           shift + scaling.lowest < std::numeric_limits<T>::min_exponent + std::numeric_limits<T>::digits);
+      // No factor that passed its pivots makes a scaled solution so large.
+      const bool overflowed = !is_finite(error) && solution.swept.value() < 1 / std::pow(unit_roundoff<T>, 2);
+      trace.out_of_range = tiny || overflowed || !is_finite(solution.b.value());
+    }
+    trace.done = true;
+    if (error <= options_->tolerance) {
+      trace.outcome = Outcome::converged;
+    } else if (!is_finite(error)) {
+      trace.outcome = Outcome::breakdown;
+    } else if (error > trace.backward_error / 2) {
+      trace.outcome = Outcome::stagnated;
+    } else {
+      trace.done = step == options_->max_refinements;
+    }
+    trace.refinements = step;
+    trace.backward_error = error;
+    trace.residual_norm = std::sqrt(residual.r_squares) * (solution.b.value() > 0 ? solution.b.value() : 1);
+    trace.relative_residual =
+        solution.b.value() == 0 ? 0 : std::sqrt(residual.r_squares / residual.b_squares);
+  }
+
+  CholeskyWorkspace<B, T>* work_;
+  CholeskyRehearsal<B>* rehearsal_;
+  const CholeskyOptions* options_;
+  MatrixView<const T, Space> b_;
+  MatrixView<T, Space> x_;
+  int width_;
+};
+
+}  // namespace checkmat::detail

@@ -1,0 +1,93 @@
+#include "cholesky/tables.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <string>
+
+#include <checkmat/core/error.hpp>
+
+#include "formats/memory.hpp"
+
+namespace checkmat::detail {
+namespace {
+
+constexpr Size word_bytes = sizeof(TableWords);
+
+/// Fills words [begin, end) with `bytes` and then zeros, and returns their digest.
+Digest fill(TableWords* words, Size begin, Size end, std::span<const std::byte> bytes, int threads) {
+  Digest digest = 0;
+#pragma omp parallel for num_threads(threads) if (end - begin > 65536) reduction(+ : digest) default(none) \
+    shared(words, begin, end, bytes)
+  for (Size i = begin; i < end; ++i) {
+    const auto rest = bytes.subspan(static_cast<std::size_t>((i - begin) * word_bytes));
+    TableWords pair{};
+    if (rest.size() >= sizeof(pair)) {
+      std::memcpy(&pair, rest.data(), sizeof(pair));
+    } else {
+      std::memcpy(&pair, rest.data(), rest.size());
+    }
+    words[i] = pair;
+    digest += TableSeal::digest(i, pair);
+  }
+  return digest;
+}
+
+}  // namespace
+
+TableImage::TableImage(const Pattern& pattern, const Tree& tree, const StoreLayout& layout,
+                       const Assembly& assembly, std::span<const std::byte> engine, int threads)
+    : rows_{pattern.rows},
+      entries_{static_cast<Index>(pattern.columns.size())},
+      fronts_{static_cast<Index>(tree.fronts.size())} {
+  const auto of = [](const auto& array) { return std::as_bytes(std::span{array}); };
+  const std::array<std::span<const std::byte>, parts> sources{
+      of(pattern.offsets), of(pattern.columns),       of(pattern.sources),
+      of(pattern.next),    of(tree.position),         of(tree.fronts),
+      of(assembly.rows),   of(assembly.cuts),         engine,
+      of(pattern.mirrors), of(assembly.tile_entries), of(assembly.entries),
+      of(layout.updates)};
+  for (std::size_t k = 0; k < parts; ++k)
+    begin_.at(k + 1) = begin_.at(k) + divide_up(std::ssize(sources.at(k)), word_bytes);
+  if (size() > std::numeric_limits<Index>::max()) {
+    throw OutOfMemory{"the factor's tables need " + std::to_string(size() * word_bytes) +
+                      " bytes, and may have at most 32 GiB"};
+  }
+
+  words_ = std::make_unique_for_overwrite<TableWords[]>(static_cast<std::size_t>(size()));
+  prefer_huge_pages(words_.get(), static_cast<std::size_t>(size() * word_bytes));
+  for (std::size_t k = 0; k < parts; ++k) {
+    if (k == mirrors_part) solve_digest_ = factor_digest_;
+    factor_digest_ += fill(words_.get(), begin_.at(k), begin_.at(k + 1), sources.at(k), threads);
+  }
+}
+
+PatternTables TableImage::pattern(const TableWords* copy) const {
+  return {.rows = rows_,
+          .entries = entries_,
+          .offsets = part<Index>(copy, offsets_part),
+          .columns = part<Index>(copy, columns_part),
+          .sources = part<Index>(copy, sources_part),
+          .mirrors = part<Index>(copy, mirrors_part),
+          .next = part<Index>(copy, next_part),
+          .position = part<Index>(copy, position_part)};
+}
+
+FrontTables TableImage::fronts(const TableWords* copy) const {
+  return {.count = fronts_,
+          .fronts = part<Front>(copy, fronts_part),
+          .rows = part<Index>(copy, rows_part),
+          .cuts = part<Cut>(copy, cuts_part),
+          .tile_entries = part<Index>(copy, tile_entries_part),
+          .entries = part<FrontEntry>(copy, entries_part)};
+}
+
+TableSeal TableImage::factor_seal(const TableWords* copy) const {
+  return {copy, static_cast<Index>(size()), factor_digest_};
+}
+
+TableSeal TableImage::solve_seal(const TableWords* copy) const {
+  return {copy, static_cast<Index>(begin_[mirrors_part]), solve_digest_};
+}
+
+}  // namespace checkmat::detail
