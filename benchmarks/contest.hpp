@@ -25,6 +25,13 @@ struct Entrant {
   std::function<double()> run;  ///< takes one sample, in milliseconds
 };
 
+/// A number that is reported beside the times.
+struct Figure {
+  std::string name;
+  double value = 0;
+  bool ratio = false;  ///< whether a set's geometric mean of it is printed
+};
+
 /// One benchmark's measurements.
 struct Result {
   std::string benchmark{};
@@ -34,6 +41,7 @@ struct Result {
   double matrix_copy = 0;  ///< the plan's own copy of the matrix, in vectors
   std::optional<double> blocking_ms{};
   std::optional<Size> iterations{};
+  std::vector<Figure> figures{};  ///< a direct solver has these in place of set-up and workspace
 };
 
 /// Samples every entrant once in each of the state's iterations, and gives their medians in the same order. A

@@ -1,6 +1,6 @@
 #pragma once
 
-// Checked CUDA calls, owned handles, and the two clocks that every benchmark uses.
+// Checked CUDA calls, owned handles, and the clocks that the benchmarks use.
 
 #include <chrono>
 #include <concepts>
@@ -8,6 +8,7 @@
 #include <source_location>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <type_traits>
 
 #include <cuda_runtime_api.h>
@@ -63,6 +64,16 @@ template <std::invocable Work>
   float ms = 0;
   check(cudaEventElapsedTime(&ms, start.get(), stop.get()));
   return ms;
+}
+
+/// The wall-clock milliseconds of `work`, once the threads that an earlier entrant left spinning have gone to
+/// sleep.
+template <std::invocable Work>
+[[nodiscard]] double rested_ms(const Work& work) {
+  std::this_thread::sleep_for(std::chrono::milliseconds{150});
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count();
 }
 
 /// The wall-clock milliseconds that `make` takes the second time; the first also loads its kernels.

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "cases.hpp"
+#include "cholesky/match.hpp"
+#include "peers/shared_library.hpp"
 #include "summary.hpp"
 
 namespace checkmat::bench {
@@ -38,6 +40,21 @@ class Suite {
     });
   }
 
+  /// Add one fixture's phases together, in their order.
+  void add(const Fixture& fixture, Phase phase) {
+    const auto measure = [=, this](benchmark::State& state, const Vendor&) {
+      const Problem& problem = load(fixture.matrix);
+      std::unique_ptr<Match> match = std::move(match_);  // one that fails is not kept
+      if (!match || !match->is_of(fixture)) {
+        match.reset();
+        match = std::make_unique<Match>(fixture, problem);
+      }
+      results_.sparse.push_back(match->play(state, phase));
+      match_ = std::move(match);
+    };
+    enrol(fixture.name(phase) + fixture.tag, fixture.rounds(phase), measure);
+  }
+
   [[nodiscard]] const Results& results() const { return results_; }
   [[nodiscard]] const std::vector<std::string>& failures() const { return failures_; }
 
@@ -50,6 +67,9 @@ class Suite {
         // Handles of its own, so that a benchmark that fails leaves no state behind for the next.
         const auto stream = make_stream();
         measure(state, Vendor{Cuda{stream.get()}});
+      } catch (const MissingPeer& error) {
+        std::cerr << name << " is left out: " << error.what() << '\n';
+        state.SkipWithError(error.what());
       } catch (const std::exception& error) {
         std::cerr << name << " FAILED: " << error.what() << '\n';
         state.SkipWithError(error.what());
@@ -65,6 +85,7 @@ class Suite {
 
   const Problem& load(const Source& source) {
     if (!problem_ || problem_->name() != source.name) {
+      match_.reset();
       problem_.reset();
       problem_ = std::make_unique<Problem>(Cuda{}, source);
     }
@@ -72,6 +93,7 @@ class Suite {
   }
 
   std::unique_ptr<Problem> problem_;
+  std::unique_ptr<Match> match_;
   Results results_;
   std::vector<std::string> failures_;
 };
@@ -97,13 +119,16 @@ void add_benchmarks(Suite& suite) {
               spmv_in({.borrow = true}));
     suite.add("pcg/" + matrix.name + "/f64", "PCG, large set", 5, matrix, capped_pcg_case);
   }
-  const std::vector<Source> spd = spd_set();
+  const std::vector<Source> spd = spd_set(101);
   if (spd.empty()) {
     std::cerr << "There is no test data in " << data_folder()
               << ", so the real matrices are left out. CHECKMAT_TEST_DATA names the folder.\n";
   }
   for (const Source& matrix : spd) {
     suite.add("pcg/" + matrix.name + "/f64", "PCG, real matrices", 5, matrix, converging_pcg_case);
+  }
+  for (const Fixture& fixture : cholesky_fixtures()) {
+    for (const Phase phase : {Phase::analyse, Phase::factor, Phase::solve}) suite.add(fixture, phase);
   }
 }
 

@@ -55,12 +55,16 @@ std::vector<Source> large_set() {
   return {{"poisson2d:2048", ""}, {"poisson3d:256", ""}, {"box27:128", ""}, {"box27x3:80", ""}};
 }
 
+std::vector<Source> factor_set() {
+  return {{"poisson2d:1024", ""}, {"poisson3d:64", ""}, {"poisson3d:100", ""}, {"box27x3:40", ""}};
+}
+
 std::string data_folder() {
   const char* chosen = std::getenv("CHECKMAT_TEST_DATA");
   return chosen != nullptr && *chosen != '\0' ? chosen : CHECKMAT_TEST_DATA;
 }
 
-std::vector<Source> spd_set() {
+std::vector<Source> spd_set(int least_iterations) {
   const std::string folder = data_folder() + "/spd/";
   std::ifstream table{folder + "expected.tsv"};
   std::string line;
@@ -71,7 +75,7 @@ std::vector<Source> spd_set() {
   std::vector<Source> sources;
   while (std::getline(table, line)) {
     const auto fields = split_at_tabs(line);
-    if (column < fields.size() && std::stoi(fields[column]) > 100) {
+    if (column < fields.size() && std::stoi(fields[column]) >= least_iterations) {
       sources.push_back({.name = fields[0], .path = folder + fields[0] + ".mtx.gz"});
     }
   }
@@ -122,6 +126,26 @@ double Problem::relative_residual(const std::vector<double>& b, const std::vecto
     bb += static_cast<long double>(b[i]) * b[i];
   }
   return static_cast<double>(std::sqrt(rr / bb));
+}
+
+double Problem::backward_error(const std::vector<double>& b, const std::vector<double>& x) const {
+  if (!std::ranges::all_of(x, [](double element) { return std::isfinite(element); })) {
+    return std::numeric_limits<double>::infinity();
+  }
+  double r_norm = 0;
+  double a_norm = 0;
+  double x_norm = 0;
+  double b_norm = 0;
+#pragma omp parallel for reduction(max : r_norm, a_norm, x_norm, b_norm)
+  for (std::size_t i = 0; i < b.size(); ++i) {
+    double row_norm = 0;
+    for (Size k = host_.offsets[i]; k < host_.offsets[i + 1]; ++k) row_norm += std::abs(host_.values[k]);
+    r_norm = std::max(r_norm, static_cast<double>(std::abs(b[i] - row_sum(host_, i, x).value)));
+    a_norm = std::max(a_norm, row_norm);
+    x_norm = std::max(x_norm, std::abs(x[i]));
+    b_norm = std::max(b_norm, std::abs(b[i]));
+  }
+  return r_norm / (a_norm * x_norm + b_norm);
 }
 
 }  // namespace checkmat::bench

@@ -21,8 +21,12 @@ struct Source {
 /// The four model problems that are far larger than the L2 cache.
 [[nodiscard]] std::vector<Source> large_set();
 
-/// The test data's SPD matrices on which Jacobi-PCG takes over 100 iterations; none if there is no test data.
-[[nodiscard]] std::vector<Source> spd_set();
+/// The four model problems whose factors fill a GPU with work.
+[[nodiscard]] std::vector<Source> factor_set();
+
+/// The test data's SPD matrices on which Jacobi-PCG takes so many iterations or more; none if there is no
+/// test data.
+[[nodiscard]] std::vector<Source> spd_set(int least_iterations = 0);
 
 /// The environment variable CHECKMAT_TEST_DATA or, if that is unset, the CMake variable.
 [[nodiscard]] std::string data_folder();
@@ -37,6 +41,8 @@ class Problem {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] Index rows() const { return host_.rows; }
+
+  [[nodiscard]] const CsrMatrix<double>& on_host() const { return host_; }
 
   /// With 32-bit offsets, which suit cuSPARSE best.
   [[nodiscard]] CsrView<double, std::int32_t, Device> on_device() const {
@@ -57,6 +63,9 @@ class Problem {
 
   /// ‖b − Ax‖ / ‖b‖
   [[nodiscard]] double relative_residual(const std::vector<double>& b, const std::vector<double>& x) const;
+
+  /// ‖b − Ax‖ / (‖A‖·‖x‖ + ‖b‖) in the ∞-norm; infinite if x is not finite.
+  [[nodiscard]] double backward_error(const std::vector<double>& b, const std::vector<double>& x) const;
 
  private:
   std::string name_;

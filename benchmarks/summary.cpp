@@ -39,6 +39,9 @@ void print_aligned(std::ostream& out, const std::vector<Row>& rows) {
 }
 
 std::vector<Row> time_table(const std::vector<Result>& set) {
+  const auto time = [&](double ms) {
+    return set.front().figures.empty() ? fixed(1000 * ms, 1) : fixed(ms, 3);
+  };
   Row head{"benchmark"};
   if (set.front().iterations) head.emplace_back("iterations");
   head.emplace_back("checkmat");
@@ -64,10 +67,10 @@ std::vector<Row> time_table(const std::vector<Result>& set) {
   for (const Result& result : set) {
     Row& row = rows.emplace_back(Row{result.benchmark});
     if (result.iterations) row.push_back(std::to_string(*result.iterations));
-    row.push_back(fixed(1000 * result.ours.ms, 1));
-    if (result.blocking_ms) row.push_back(fixed(1000 * *result.blocking_ms, 1));
+    row.push_back(time(result.ours.ms));
+    if (result.blocking_ms) row.push_back(time(*result.blocking_ms));
     for (const Timing& peer : result.peers) {
-      row.insert(row.end(), {fixed(1000 * peer.ms, 1), fixed(peer.ms / result.ours.ms, 3)});
+      row.insert(row.end(), {time(peer.ms), fixed(peer.ms / result.ours.ms, 3)});
     }
   }
   rows.insert(rows.end(), {mean, least});
@@ -85,6 +88,26 @@ std::vector<Row> cost_table(const std::vector<Result>& set) {
       row.insert(row.end(), {fixed(peer.setup_ms, 2), fixed(peer.workspace, 2)});
     }
   }
+  return rows;
+}
+
+std::vector<Row> figure_table(const std::vector<Result>& set) {
+  std::vector<Row> rows{{"benchmark"}};
+  for (const Result& result : set) rows.push_back({result.benchmark});
+  Row mean{"geometric mean"};
+  for (std::size_t k = 0; k < set.front().figures.size(); ++k) {
+    const Figure& first = set.front().figures[k];
+    rows.front().push_back(first.name);
+    double log_sum = 0;
+    for (std::size_t r = 0; r < set.size(); ++r) {
+      std::ostringstream text;
+      text << std::setprecision(4) << set[r].figures[k].value;
+      rows[r + 1].push_back(first.ratio ? fixed(set[r].figures[k].value, 3) : text.str());
+      log_sum += std::log(set[r].figures[k].value);
+    }
+    mean.push_back(first.ratio ? fixed(std::exp(log_sum / static_cast<double>(set.size())), 3) : "");
+  }
+  if (std::ranges::any_of(set.front().figures, &Figure::ratio)) rows.push_back(mean);
   return rows;
 }
 
@@ -110,6 +133,13 @@ void print_sparse_tables(std::ostream& out, const std::vector<Result>& results) 
     std::ranges::copy_if(results, std::back_inserter(set),
                          [&](const Result& r) { return r.set == first.set; });
 
+    if (!first.figures.empty()) {
+      out << '\n' << first.set << ": median milliseconds\n";
+      print_aligned(out, time_table(set));
+      out << '\n';
+      print_aligned(out, figure_table(set));
+      continue;
+    }
     out << '\n'
         << first.set << ": median microseconds for " << (first.iterations ? "an iteration" : "a call")
         << '\n';
@@ -151,13 +181,16 @@ void write_summary(const std::string& path, const std::string& device, const Res
                                    {"peer", peer.name},
                                    {"ms", result.ours.ms},
                                    {"peer_ms", peer.ms},
-                                   {"speedup", peer.ms / result.ours.ms},
-                                   {"setup_ms", result.ours.setup_ms},
-                                   {"peer_setup_ms", peer.setup_ms},
-                                   {"workspace_vectors", result.ours.workspace},
-                                   {"peer_workspace_vectors", peer.workspace},
-                                   {"matrix_copy_vectors", result.matrix_copy},
-                                   {"device", device}};
+                                   {"speedup", peer.ms / result.ours.ms}};
+      if (result.figures.empty()) {
+        entry["setup_ms"] = result.ours.setup_ms;
+        entry["peer_setup_ms"] = peer.setup_ms;
+        entry["workspace_vectors"] = result.ours.workspace;
+        entry["peer_workspace_vectors"] = peer.workspace;
+        entry["matrix_copy_vectors"] = result.matrix_copy;
+      }
+      for (const Figure& figure : result.figures) entry[figure.name] = figure.value;
+      entry["device"] = device;
       if (result.blocking_ms) entry["blocking_ms"] = *result.blocking_ms;
       if (result.iterations) entry["iterations"] = *result.iterations;
       list.push_back(std::move(entry));
