@@ -33,6 +33,7 @@ template <Real T, auto Potrf, auto Trsm, auto Syrk, auto Gemm>
 Index eliminate(const DenseFront<T>& front) {
   const Front& shape = front.shape;
   const auto leading = static_cast<int>(shape.leading());
+  const T zero = 0;
   const T one = 1;
   const T minus_one = -1;
 
@@ -53,10 +54,11 @@ Index eliminate(const DenseFront<T>& front) {
     const Index rest = shape.below - j - width;
     const auto strip_leading = static_cast<int>(shape.strip_leading(j));
     T* const strip = front.update_column(j) + j;
-    Syrk("L", "N", &width, &shape.pivots, &minus_one, lower + j, &leading, &one, strip, &strip_leading, 1, 1);
+    Syrk("L", "N", &width, &shape.pivots, &minus_one, lower + j, &leading, &zero, strip, &strip_leading, 1,
+         1);
     if (rest > 0) {
       Gemm("N", "T", &rest, &width, &shape.pivots, &minus_one, lower + j + width, &leading, lower + j,
-           &leading, &one, strip + width, &strip_leading, 1, 1);
+           &leading, &zero, strip + width, &strip_leading, 1, 1);
     }
     j += width;
   }

@@ -10,12 +10,16 @@
 
 namespace checkmat::detail {
 
-/// Calls visit(r, i) for each row r of a child's update, in order, with its row i in the front.
-void for_each_row_of_child(const FrontTables& tables, const Front& front, Index child,
+[[nodiscard]] inline const Cut* cuts_of_child(const FrontTables& tables, const Front& front, Index child) {
+  return tables.cuts + front.cuts + Size{child} * front.row_tiles();
+}
+
+/// Calls visit(r, i) in order for each row r of a child's update whose row i in the front lies in
+/// `first_tile` or later.
+void for_each_row_of_child(const FrontTables& tables, const Front& front, Index child, Index first_tile,
                            std::invocable<Index, Index> auto&& visit) {
-  const Index tiles = front.row_tiles();
-  const Cut* const cuts = tables.cuts + front.cuts + Size{child} * tiles;
-  for (Index t = 0; t < tiles; ++t) {
+  const Cut* const cuts = cuts_of_child(tables, front, child);
+  for (Index t = first_tile; t < front.row_tiles(); ++t) {
     Index r = cuts[t].first;
     for (std::uint64_t mask = cuts[t].mask; mask != 0; mask &= mask - 1)
       visit(r++, front.tile_start(t) + std::countr_zero(mask));

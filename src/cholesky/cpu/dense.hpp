@@ -26,11 +26,11 @@ struct DenseFront {
 };
 
 /// Our own loops take columns in groups of so many. They work on the panel's padding, and on a group's
-/// elements above the diagonal, which must therefore have been set.
+/// elements above the diagonal, which must therefore have been set in the panel.
 inline constexpr Index column_group = 4;
 
-/// These turn the panel into L and subtract its product from the update. They return −1, or the first bad
-/// pivot p; then only rows 0 … p of the columns before p are L's.
+/// These turn the panel into L and set the update to minus the product of its lower rows. They return −1, or
+/// the first bad pivot p; then only rows 0 … p of the columns before p are L's.
 template <Real T>
 [[nodiscard]] Index eliminate_by_loops(const DenseFront<T>& front);
 

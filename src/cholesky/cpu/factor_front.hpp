@@ -7,7 +7,7 @@
 namespace checkmat::detail {
 
 /// The scratch that one thread needs for each row of its front.
-inline constexpr Size front_scratch_per_row = sizeof(double);
+inline constexpr Size front_scratch_per_row = sizeof(double) + sizeof(Index);
 
 /// Assembles, eliminates and sums one front, and writes its record.
 template <Real T>

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -140,6 +141,8 @@ Index eliminate_by_loops(const DenseFront<T>& front) {
   const Index bad = factor_panel(front.panel, static_cast<Index>(shape.leading()), shape.pivots);
   for (Index j = 0; bad < 0 && j < shape.below;) {
     const Index width = least(Index{1} << shape.strip_bits, shape.below - j);
+    for (Index k = j; k < j + width; ++k)
+      std::fill(front.update_column(k) + k - k % column_group, front.update_column(k) + shape.below, T{0});
     subtract<T>({&front(shape.pivots + j, 0), shape.leading(), front.update_column(j) + j,
                  shape.strip_leading(j), shape.below - j, width, shape.pivots});
     j += width;

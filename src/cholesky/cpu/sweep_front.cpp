@@ -25,7 +25,7 @@ CHECKMAT_WIDE void forward(const Sweeping<T>& data, Index number) {
   std::fill_n(passed, Size{front.below} * Width, T{0});
   for (Index child = 0; child < front.children; ++child) {
     const T* const source = data.passed + data.tables.fronts[front.first_child + child].list * Width;
-    for_each_row_of_child(data.tables, front, child, [&](Size r, Size i) {
+    for_each_row_of_child(data.tables, front, child, 0, [&](Size r, Size i) {
       T* const target = i < front.pivots ? x + i * Width : passed + (i - front.pivots) * Width;
       for (Index c = 0; c < Width; ++c) target[c] += source[r * Width + c];
     });
