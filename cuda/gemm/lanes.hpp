@@ -2,13 +2,11 @@
 
 #include <array>
 #include <cstddef>
-#include <memory>
-
-#include <cublas_v2.h>
 
 #include <checkmat/backend/cuda/runtime.hpp>
 #include <checkmat/core/buffer.hpp>
 
+#include "cublas_call.hpp"
 #include "gemm/pipeline.hpp"
 
 namespace checkmat::detail {
@@ -36,8 +34,8 @@ class Lanes {
  private:
   struct Station {
     Buffer<std::byte, Device> workspace;
-    std::unique_ptr<cublasContext, decltype(&cublasDestroy)> handle{nullptr, cublasDestroy};
-    std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> reached{nullptr, cudaEventDestroy};
+    CublasHandle handle;
+    EventHandle reached;
   };
 
   [[nodiscard]] const Station& station(Lane lane) const {
@@ -45,12 +43,11 @@ class Lanes {
   }
 
   cudaStream_t main_;
-  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> side_{nullptr, cudaStreamDestroy};
+  StreamHandle side_;
   std::array<Station, 2> stations_;
-  std::unique_ptr<void, decltype(&cudaFreeHost)> mailbox_{nullptr, cudaFreeHost};
+  PinnedMemory mailbox_;
   Buffer<std::byte, Device> tallies_;
-  bool pedantic_single_;
-  bool pedantic_double_;
+  CublasTypes types_;
 };
 
 }  // namespace checkmat::detail

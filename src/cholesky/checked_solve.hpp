@@ -137,7 +137,7 @@ class CheckedSolve {
   /// Computes the scaling and the subtrees of some fronts again, or else the whole factor.
   [[nodiscard]] bool rebuild(const std::vector<Index>& fronts, Size& redone_fronts) {
     const Index stages = work_->structure().stages();
-    if (keeper_.scale().exponents == work_->scaling.exponents) {
+    if (keeper_.rescale()) {
       if (fronts.empty()) return true;
       const auto redone = FrontRunner<B, T>{*work_, *rehearsal_}.redo_subtrees(fronts, stages, true);
       redone_fronts = redone.fronts;

@@ -36,19 +36,22 @@ class Factorisation {
   }
 
  private:
-  /// A diagonal that rules the matrix out counts only when whole data shows it twice.
+  /// Damaged values would agree with the predictions that are made from them. And a diagonal that rules the
+  /// matrix out counts only when it is seen twice.
   Settlement scale() {
-    work_->scaling = keeper_.scale();
-    const Size column = work_->scaling.indefinite;
-    if (column == no_row) return {};
-    if (work_->checked) {
+    Scaling& scaling = work_->scaling;
+    scaling = keeper_.scale();
+    if (work_->checked && (scaling.values != work_->values_digest || scaling.indefinite != no_row)) {
+      const Scaling first = scaling;
       const Size faults_before = journal_->size();
       if (!keeper_.mend()) return {Settlement::failed};
-      work_->scaling = keeper_.scale();
-      if (work_->scaling.indefinite == no_row && journal_->size() > faults_before) return {};
-      if (work_->scaling.indefinite != column) return {Settlement::start_over};
+      scaling = keeper_.scale();
+      const bool repeated = first.values == scaling.values && first.indefinite == scaling.indefinite;
+      const bool cured = journal_->size() > faults_before && scaling.indefinite == no_row;
+      if (scaling.values != work_->values_digest || !(repeated || cured)) return {Settlement::start_over};
     }
-    return {Settlement::indefinite, static_cast<Index>(column)};
+    if (scaling.indefinite == no_row) return {};
+    return {Settlement::indefinite, static_cast<Index>(scaling.indefinite)};
   }
 
   Settlement run_stages() {

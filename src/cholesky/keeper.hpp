@@ -61,11 +61,17 @@ class Keeper {
   /// Derives the exponents and the predictions from the stored values.
   Scaling scale() {
     auto& work = *work_;
-    const Scaling scaling =
-        work.crew().run(ScaleMatrix<T>{work.pattern(), work.matrix(), work.exponents.data(),
-                                       work.checked ? work.predictions.data() : nullptr});
+    const Scaling scaling = work.crew().run(ScaleMatrix<T>{work.pattern(), work.matrix(),
+                                                           work.structure().values, work.exponents.data(),
+                                                           work.checked ? work.predictions.data() : nullptr});
     rehearsal_->at(columns_predicted);
     return scaling;
+  }
+
+  /// The same again. Finished fronts fit only the exponents that they were computed with.
+  [[nodiscard]] bool rescale() {
+    const Scaling again = scale();
+    return again.exponents == work_->scaling.exponents && again.values == work_->values_digest;
   }
 
   /// After tables were found damaged for the given time in a row. They are left whole even if it gives up.

@@ -120,6 +120,7 @@ struct Scaling {
   Size lowest = 0;           ///< of the exponents, and 0
   Size highest = 0;
   Digest exponents = 0;
+  Digest values = 0;  ///< after they were read
 
   CHECKMAT_SHARED void merge(const Scaling& other) {
     norm = greatest(norm, other.norm);
@@ -128,6 +129,7 @@ struct Scaling {
     lowest = least(lowest, other.lowest);
     highest = greatest(highest, other.highest);
     exponents += other.exponents;
+    values += other.values;
   }
 };
 
@@ -139,6 +141,7 @@ struct ScaleMatrix {
 
   PatternTables pattern;
   MatrixValues<T> values;
+  Index value_count;
   Index* exponents;
   double* predictions;  ///< null if nothing is checked
 
@@ -157,6 +160,7 @@ struct ScaleMatrix {
     });
     team.sync();
     team.for_each(pattern.rows, [&](Size i) { result.merge(predictions ? weigh(i) : measure(i)); });
+    if (predictions != nullptr) result.values = digest_share(team, values.given, value_count);
     return team.reduce(result);
   }
 

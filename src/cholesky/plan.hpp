@@ -34,7 +34,7 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
     structure_ = std::make_unique<Structure>(pattern, options_, front_policy(context));
     Structure& s = *structure_;
     options_.permutation = {};
-    double bytes = CholeskyArrays<B, T>::bytes(s, 0, 1);
+    double bytes = CholeskyWorkspace<B, T>::bytes_for(context, s, 0, 1);
     if constexpr (std::same_as<Space, Host>) {
       shortfall_ = memory_shortfall(bytes);
     } else {
@@ -45,7 +45,7 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
       s.image = TableImage{pattern,           s.tree,
                            s.layout,          make_assembly(pattern, s.tree, s.layout, options_.threads),
                            engine_->tables(), options_.threads};
-      bytes = CholeskyArrays<B, T>::bytes(s, engine_->scratch_bytes(), 1);
+      bytes = CholeskyWorkspace<B, T>::bytes_for(context, s, engine_->scratch_bytes(), 1);
     }
     s.analysis.memory_bytes = static_cast<std::size_t>(std::min(bytes, 0x1p63));
   }

@@ -58,6 +58,7 @@ class Recovery {
       journal_->note(event_);
       journal_->give_up();
     } else if (differed_ && !explained) {
+      event_.persistent = event_.persistent && event_.action == Action::recomputed;
       journal_->note(event_);
     }
     return settlement;
@@ -135,8 +136,8 @@ class Recovery {
 
   Settlement apply_remedy(int retry, bool& vendor) {
     if (!keeper_.mend()) return {Settlement::failed};
-    // The finished fronts fit only the scaling that they were computed with.
-    if (keeper_.scale().exponents != work_->scaling.exponents) return {Settlement::start_over};
+
+    if (!keeper_.rescale()) return {Settlement::start_over};
 
     std::vector<Index> fronts;
     bool large = false;
@@ -145,7 +146,7 @@ class Recovery {
       large = large || structure().front(suspect.front).kind == FrontKind::large;
     }
     const bool distrust = retry == 1 && vendor && large;
-    event_.persistent = retry > 0;
+
     event_.elements = std::ssize(fronts);
     if (retry == 0 || distrust) {
       runner_.replay(fronts, stage_, vendor && !distrust);
@@ -155,6 +156,7 @@ class Recovery {
       event_.elements = redone.fronts;
     }
     review();
+    event_.persistent = !suspects_.empty();
     if (retry == 0 || !suspects_.empty()) return {};
     event_.action = Action::recomputed;
     if (distrust) vendor = false;

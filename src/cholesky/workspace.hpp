@@ -54,15 +54,6 @@ struct CholeskyArrays {
     visit(vectors, width * (s.rows() + s.layout.rows));
     visit(residuals, width * s.rows());
   }
-
-  /// A double, since the factor of a bad order can be of any size.
-  [[nodiscard]] static double bytes(const Structure& s, Size scratch_bytes, Size width) {
-    double sum = 0;
-    CholeskyArrays{}.each(s, scratch_bytes, width, [&](auto& array, Size length) {
-      sum += static_cast<double>(length) * sizeof(*array.data());
-    });
-    return sum;
-  }
 };
 
 /// What a factorisation and a solve work on.
@@ -71,10 +62,7 @@ class CholeskyWorkspace : public CholeskyArrays<B, T> {
  public:
   /// Allocates all arrays, and uploads the tables. `structure` and `engine` outlive it.
   CholeskyWorkspace(const B& context, const Structure& structure, FrontEngine<T>& engine)
-      : structure_{&structure},
-        engine_{&engine},
-        crew_{context, Access::state(context)->shape(
-                           greatest<Size>(structure.rows(), structure.image.size() / 8), structure.values)} {
+      : structure_{&structure}, engine_{&engine}, crew_{context, shape(context, structure)} {
     widen(1);
     upload_tables();
     engine.attach(structure.image.engine(this->tables.data()), this->scratch.data());
@@ -88,8 +76,17 @@ class CholeskyWorkspace : public CholeskyArrays<B, T> {
   [[nodiscard]] const Settings& settings() const { return crew_.settings(); }
 
   [[nodiscard]] std::size_t bytes() const {
-    return static_cast<std::size_t>(
-        CholeskyArrays<B, T>::bytes(*structure_, engine_->scratch_bytes(), width_));
+    return static_cast<std::size_t>(bytes_for(context(), *structure_, engine_->scratch_bytes(), width_));
+  }
+
+  /// A double, since the factor of a bad order can be of any size.
+  [[nodiscard]] static double bytes_for(const B& context, const Structure& s, Size scratch_bytes,
+                                        Size width) {
+    auto sum = static_cast<double>(Crew<B>::scratch_bytes(shape(context, s)));
+    CholeskyArrays<B, T>{}.each(s, scratch_bytes, width, [&](auto& array, Size length) {
+      sum += static_cast<double>(length) * sizeof(*array.data());
+    });
+    return sum;
   }
 
   /// Makes room for so many right-hand sides in a pass. If that fails, the room that there was remains.
@@ -122,6 +119,10 @@ class CholeskyWorkspace : public CholeskyArrays<B, T> {
   Scaling scaling;
 
  private:
+  static Shape shape(const B& context, const Structure& s) {
+    return Access::state(context)->shape(greatest<Size>(s.rows(), s.image.size() / 8), s.values);
+  }
+
   const Structure* structure_;
   FrontEngine<T>* engine_;
   Crew<B> crew_;

@@ -16,8 +16,12 @@ class Crew {
   Crew(B context, Shape shape)
       : context_{std::move(context)},
         shape_{shape},
-        scratch_{allocate<std::byte>(context_, max_result_bytes + 2 * max_tally_bytes * shape.blocks)} {
+        scratch_{allocate<std::byte>(context_, scratch_bytes(shape))} {
     runtime().zero(scratch_.data(), scratch_.size_bytes());
+  }
+
+  [[nodiscard]] static Size scratch_bytes(Shape shape) {
+    return max_result_bytes + 2 * max_tally_bytes * shape.blocks;
   }
 
   [[nodiscard]] const B& context() const { return context_; }
