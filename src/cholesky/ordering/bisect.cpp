@@ -1,4 +1,5 @@
-// Multilevel bisection: coarsen the graph, cut the coarsest, and refine the cut on each finer graph.
+// Multilevel bisection: coarsen the graph, cut the coarsest, and refine the cut on each finer graph. That
+// competes with the levels of breadth-first searches of the graph itself, and the cheapest cut wins.
 
 #include "cholesky/ordering/coarsen.hpp"
 #include "cholesky/ordering/cut.hpp"
@@ -17,31 +18,47 @@ void best_of(Workers& workers, const Graph& graph, int count, Cut& cut,
   for (const Cut& each : cuts) cut.keep_better(each);
 }
 
-/// Above `fork` vertices there is one sequence of coarse graphs, and below it `branches` random ones.
-void multilevel(Workers& workers, const Graph& graph, Index fork, int branches, bool shuffle, Random random,
-                Cut& cut) {
-  if (branches > 1 && graph.size() <= fork) {
-    const std::uint64_t seed = random.next();
-    best_of(workers, graph, branches, cut, [&](int i, Cut& branch) {
-      multilevel(workers, graph, 0, 1, shuffle || i > 0, Random{seed + i}, branch);
-    });
-    return;
-  }
-  if (graph.size() > 100) {
+constexpr Index coarsest_size = 150;
+constexpr Index shuffled_size = 100'000;  // above it, a random matching misses the cache and gains nothing
+
+// NOLINTBEGIN(misc-no-recursion): each coarse graph is at least a tenth smaller
+/// Coarsens to `size` vertices, or as far as it goes, and refines the cut that start(coarsest, blank) makes.
+/// It matches in random order if it has a generator.
+void multilevel(Workers& workers, const Graph& graph, Index size, Random* random, Cut& cut,
+                const std::invocable<const Graph&, Cut&> auto& start) {
+  if (graph.size() > size) {
     Scratch scratch{workers};
-    const auto [coarse, images] = coarsen(workers, scratch, graph, shuffle ? &random : nullptr);
-    if (coarse.size() < graph.size() - graph.size() / 10) {
-      Cut rough = blank_cut(scratch, coarse);
-      multilevel(workers, coarse, fork, branches, shuffle, random, rough);
-      if (rough.loads[left] > 0) {
-        for (Index v = 0; v < graph.size(); ++v) cut.sides[v] = rough.sides[images[v]];
-        cut.loads = rough.loads;
-        refine(workers, graph, cut);
-        return;
-      }
+    const auto [coarse, images] =
+        coarsen(workers, scratch, graph, graph.size() < shuffled_size ? random : nullptr);
+    Cut rough = blank_cut(scratch, coarse);
+    if (coarse.size() < graph.size() - graph.size() / 10)
+      multilevel(workers, coarse, size, random, rough, start);
+    if (rough.divides()) {
+      for (Index v = 0; v < graph.size(); ++v) cut.sides[v] = rough.sides[images[v]];
+      cut.loads = rough.loads;
+      refine(workers, graph, cut);
+      return;
     }
   }
-  cut_by_levels(workers, graph, random.below(graph.size()), 4, random, cut);
+  start(graph, cut);
+}
+// NOLINTEND(misc-no-recursion)
+
+void cut_once(Workers& workers, const Graph& graph, bool shuffle, Random random, Cut& cut) {
+  multilevel(workers, graph, coarsest_size, shuffle ? &random : nullptr, cut,
+             [&](const Graph& coarsest, Cut& rough) {
+               cut_by_levels(workers, coarsest, random.below(coarsest.size()), 3, rough);
+             });
+}
+
+/// Three attempts share the fine levels, where most of the work is.
+void cut_thrice(Workers& workers, const Graph& graph, bool shuffle, Random random, Cut& cut) {
+  const Index fork = std::max(graph.size() / 16, coarsest_size);
+  multilevel(workers, graph, fork, shuffle ? &random : nullptr, cut, [&](const Graph& coarse, Cut& rough) {
+    const std::uint64_t seed = random.next();
+    best_of(workers, coarse, 3, rough,
+            [&](int i, Cut& trial) { cut_once(workers, coarse, shuffle || i > 0, Random{seed + i}, trial); });
+  });
 }
 
 /// If the graph is not connected, shares its components between the halves and returns `unreached`. Otherwise
@@ -70,17 +87,20 @@ Index cut_components(Workers& workers, const Graph& graph, Cut& cut) {
 
 }  // namespace
 
-Cut bisect(Workers& workers, Scratch& scratch, const Graph& graph, Random random) {
+Cut bisect(Workers& workers, Scratch& scratch, const Graph& graph, bool thorough, Random random) {
   Cut cut = blank_cut(scratch, graph);
   const Index rim = cut_components(workers, graph, cut);
   if (rim == unreached) return cut;
   const std::uint64_t seed = random.next();
-  const bool large = graph.size() > 2000;
-  best_of(workers, graph, large ? 2 : 2, cut, [&](int i, Cut& trial) {
+  const bool large = thorough || graph.size() > 2000;
+  const int attempts = thorough ? 3 : graph.size() > 200 ? 2 : 1;
+  best_of(workers, graph, attempts, cut, [&](int i, Cut& trial) {
     if (i == 0) {
-      cut_by_levels(workers, graph, rim, large ? 4 : 2, Random{seed}, trial);
+      cut_by_levels(workers, graph, rim, large ? 3 : 2, trial);
+    } else if (large) {
+      cut_thrice(workers, graph, i == 2, Random{seed + i}, trial);
     } else {
-      multilevel(workers, graph, graph.size() / 16, large ? 4 : 1, i > 1, Random{seed + i}, trial);
+      cut_once(workers, graph, false, Random{seed + i}, trial);
     }
   });
   return cut;

@@ -17,7 +17,7 @@ Index best_mate(const Graph& graph, std::span<const Index> mates, Index v, Index
     const Index u = graph.targets[e];
     if (mates[u] != single || graph.weights[u] > room) continue;
     if (graph.strengths.empty()) return u;
-    const Size weight = 1 ? graph.weights[u] : 1;
+    const Size weight = graph.weights[u];
     if (graph.strengths[e] * best_weight > best_strength * weight) {
       best = u;
       best_strength = graph.strengths[e];
@@ -45,9 +45,9 @@ void match_siblings(Scratch& scratch, const Graph& graph, Index heaviest, std::s
 void match(Workers& workers, const Graph& graph, Random* random, std::span<Index> mates) {
   Scratch scratch{workers};
   const Index n = graph.size();
-  const Index heaviest = graph.weight / Index(30);
+  const Index heaviest = graph.weight / 30;  // A heavier vertex would stand in the way of an even cut.
   const std::span<Index> turns = scratch.take(random ? n : 0);
-  if (random) {
+  if (random) {  // The shuffle is local, for the sake of the cache.
     for (Index v = 0; v < n; ++v) {
       const Index other = v - random->below(std::min(v + 1, 4096));
       turns[v] = v;
@@ -71,7 +71,7 @@ Index contract(Workers& workers, const Graph& fine, std::span<const Index> leade
                std::span<const Index> mates, const Coarsening& result, Index first, Index last) {
   if (first == last) return 0;
   Scratch scratch{workers};
-  const Graph& coarse = result.graph;
+  const Graph coarse = result.graph;
   const std::span<Index> places = scratch.filled(coarse.size(), -1);  // of the latest edge to each vertex
   Index end = coarse.starts[first];
   for (Index c = first; c < last; ++c) {
@@ -82,13 +82,13 @@ Index contract(Workers& workers, const Graph& fine, std::span<const Index> leade
         const Index target = result.images[fine.targets[e]];
         if (target == c) continue;
         const Index strength = fine.strengths.empty() ? 1 : fine.strengths[e];
-        if (places[target] >= start) {
-          coarse.strengths[places[target]] += strength;
-        } else {
-          places[target] = end;
-          coarse.targets[end] = target;
-          coarse.strengths[end++] = strength;
-        }
+        // Whether the edge is new is hard to predict, so both cases take the same steps.
+        const Index place = std::max(places[target], -static_cast<Index>(places[target] < start) & end);
+        coarse.targets[end] = target;
+        coarse.strengths[end] = 0;
+        coarse.strengths[place] += strength;
+        places[target] = place;
+        end += static_cast<Index>(place == end);
       }
     }
     coarse.ends[c] = end;

@@ -24,18 +24,19 @@ using Loads = std::array<Index, 3>;
   const double a = loads[left];
   const double b = loads[right];
   const double s = loads[separator];
+  // 1 + skew = (a + b)² / 4ab. The square of the skew keeps the tree from growing tall.
   const double skew = (a - b) * (a - b) / (4 * a * b);
-  return s / (a + b) * (1 + skew * (1 + 1 * skew));
+  return s / (a + b) * (1 + skew * (1 + 0.1 * skew));
 }
 
 struct Cut {
   std::span<Side> sides;
   Loads loads{};
 
+  [[nodiscard]] bool divides() const { return loads[left] > 0 && loads[right] > 0; }
+
   void keep_better(const Cut& other) {
-    if (cost(other.loads) < cost(loads)) assign(other);
-  }
-  void assign(const Cut& other) {
+    if (cost(other.loads) >= cost(loads)) return;
     std::copy(other.sides.begin(), other.sides.end(), sides.begin());
     loads = other.loads;
   }
@@ -50,11 +51,12 @@ struct Cut {
 void refine(Workers& workers, const Graph& graph, Cut& cut);
 
 /// Improves a blank cut of a connected graph with the best level of breadth-first searches, the first of them
-/// from `root`.
-void cut_by_levels(Workers& workers, const Graph& graph, Index root, int searches, Random random, Cut& cut);
+/// from `root`, and each other from the vertex farthest from the earlier roots.
+void cut_by_levels(Workers& workers, const Graph& graph, Index root, int searches, Cut& cut);
 
 /// Cuts a graph between its components, or else finds a small separator. A graph that has none, such as a
-/// clique, leaves a half empty.
-[[nodiscard]] Cut bisect(Workers& workers, Scratch& scratch, const Graph& graph, Random random);
+/// clique, leaves a half empty. `thorough` doubles the work, for a separator that decides much of the fill.
+[[nodiscard]] Cut bisect(Workers& workers, Scratch& scratch, const Graph& graph, bool thorough,
+                         Random random);
 
 }  // namespace checkmat::detail::ordering

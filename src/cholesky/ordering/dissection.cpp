@@ -14,8 +14,8 @@ namespace checkmat::detail {
 namespace ordering {
 namespace {
 
-constexpr Index leaf_size = 120;
-constexpr Index task_size = 1000;
+constexpr Index leaf_size = 100;
+constexpr Index task_size = 1000;  // the least that is worth a task
 
 /// A subgraph that waits to be ordered. Its vertex v is order[first + v] of the whole graph.
 struct Piece {
@@ -30,7 +30,8 @@ class Dissection {
   Dissection(Workers& workers, const Graph& whole, std::span<Index> order)
       : workers_{workers}, whole_{whole}, order_{order} {}
 
-  /// Only the smaller half recurses, so the depth is logarithmic. Tasks may outlive the call.
+  // NOLINTBEGIN(misc-no-recursion): only the smaller half recurses, so the depth is logarithmic
+  /// Its tasks may outlive the call.
   void dissect(Piece piece) const {
     while (piece.size > leaf_size && piece.graph.edges > 0) {
       std::array<Piece, 2> halves;
@@ -51,15 +52,17 @@ class Dissection {
 #pragma omp task firstprivate(piece)
     workers_.guard([&] { dissect(std::move(piece)); });
   }
+  // NOLINTEND(misc-no-recursion)
 
   /// Rearranges the piece's part of the order into left half, right half and separator, if it has such.
   bool split(const Piece& piece, std::array<Piece, 2>& halves) const {
     Scratch scratch{workers_};
     const Graph& graph = piece.graph;
     const Random random{static_cast<std::uint64_t>(piece.first) << 32 |
-                        static_cast<std::uint32_t>(piece.size + 0)};
-    const Cut cut = bisect(workers_, scratch, graph, random);
-    if (cut.loads[left] == 0 || cut.loads[right] == 0) return false;
+                        static_cast<std::uint32_t>(piece.size)};
+    const bool near_root = piece.size > whole_.size() / 20;
+    const Cut cut = bisect(workers_, scratch, graph, near_root, random);
+    if (!cut.divides()) return false;
 
     const std::span<Index> numbers = scratch.take(piece.size);  // of each vertex within its side
     std::array<Index, 3> sizes{};
@@ -79,6 +82,7 @@ class Dissection {
     return true;
   }
 
+  /// Copies the subgraph on `vertices`, which are one half of the cut.
   void extract(const Graph& graph, const Cut& cut, std::span<const Index> vertices,
                std::span<const Index> numbers, Piece& half) const {
     std::size_t room = 0;
@@ -133,7 +137,7 @@ std::vector<Index> nested_dissection(std::span<const Index> offsets, std::span<c
   using namespace ordering;
   if (offsets.size() <= 1) return {};
   std::vector<Index> rows(offsets.size() - 1);
-  Workers workers{std::ssize(rows) < 2 * task_size ? 1 : threads};
+  Workers workers{std::ssize(rows) < Size{2} * task_size ? 1 : threads};
   workers.run([&] {
     Scratch scratch{workers};
     const Compression compression = compress(workers, scratch, offsets, columns);

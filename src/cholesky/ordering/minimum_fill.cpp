@@ -1,7 +1,7 @@
 // Greedy elimination on a quotient graph, with the approximate degrees of Amestoy, Davis and Duff, and the
-// approximate mean fill of Rothberg and Eisenstat as the score. An eliminated vertex becomes a clique: the
-// list of the vertices that its elimination joined. A row holds cliques first, then vertices, and never
-// grows.
+// approximate fill of Rothberg and Eisenstat, over the root of the weight, as the score. An eliminated vertex
+// becomes a clique: the list of the vertices that its elimination joined. A row holds cliques first, then
+// vertices, and never grows.
 
 #include <bit>
 #include <cmath>
@@ -74,8 +74,7 @@ class Elimination {
     const auto d = static_cast<float>(nodes_[v].degree);
     const auto c = static_cast<float>(joined);
     const auto w = static_cast<float>(nodes_[v].weight);
-    float fill = std::max(0.0F, d * (d - 1) - c * (c - 1));
-    fill = 1 == 0 ? d : 1 == 1 ? fill / w : 1 == 2 ? fill / std::sqrt(w) : fill;
+    const float fill = std::max(0.0F, d * (d - 1) - c * (c - 1)) / std::sqrt(w);
     heap_.set(v, std::bit_cast<Index>(fill));  // Positive floats are ordered as their bits.
   }
 

@@ -8,6 +8,9 @@
 namespace checkmat::detail::ordering {
 namespace {
 
+constexpr int most_passes = 20;
+constexpr double highest_ridge = 1.25;  // that a pass climbs, over the cost of its best cut
+
 class Refiner {
  public:
   Refiner(Scratch& scratch, const Graph& graph, Cut& cut)
@@ -30,7 +33,7 @@ class Refiner {
       for (const Index u : graph_.neighbours(v)) growth += sides_[u] == from ? graph_.weights[u] : 0;
       heap_.set(v, growth_[v] = growth);
     }
-    const Index patience = std::min(Index(3 * count_) + Index(0), std::max(Index(300), Index(count_ * 0)));
+    const Index patience = 3 * std::min(count_, 100);  // moves since the best cut
     Loads loads = loads_;
     double least = cost(loads);
     Index moves = 0;
@@ -44,7 +47,7 @@ class Refiner {
         loads_ = loads;
         kept_moves = moves;
         kept_count = count_;
-      } else if (now > 1.5 * least) {
+      } else if (now > highest_ridge * least) {
         break;
       }
     }
@@ -92,11 +95,10 @@ class Refiner {
 }  // namespace
 
 void refine(Workers& workers, const Graph& graph, Cut& cut) {
-  const int most_passes = 20;
   Scratch scratch{workers};
   Refiner refiner{scratch, graph, cut};
   Side to = cut.loads[left] < cut.loads[right] ? left : right;
-  for (int pass = 0, idle = 0; pass < most_passes && idle < (pass < 2 ? 2 : 2); ++pass, to = opposite(to))
+  for (int pass = 0, idle = 0; pass < most_passes && idle < 2; ++pass, to = opposite(to))
     idle = refiner.pass(to) ? 0 : idle + 1;
 }
 

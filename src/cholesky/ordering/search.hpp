@@ -13,6 +13,12 @@ inline Index search(const Graph& graph, Index root, std::span<Index> depths, std
   queue[count++] = root;
   depths[root] = 0;
   for (Index head = 0; head < count; ++head) {
+    // On a large graph each vertex misses the cache, first for the place of its row and then for the row.
+    if (head + 16 < count) {
+      __builtin_prefetch(graph.starts.data() + queue[head + 16]);
+      __builtin_prefetch(graph.ends.data() + queue[head + 16]);
+      __builtin_prefetch(graph.targets.data() + graph.starts[queue[head + 8]]);
+    }
     const Index v = queue[head];
     const Index depth = depths[v] + 1;
     for (const Index u : graph.neighbours(v)) {
