@@ -65,6 +65,14 @@ template <Backend B, Real T>
   return keys;
 }
 
+/// The status of a whole from those of two of its parts.
+[[nodiscard]] inline Status worse(Status a, Status b) {
+  for (const Status status : {Status::failed, Status::unchecked, Status::corrected}) {
+    if (a == status || b == status) return status;
+  }
+  return Status::clean;
+}
+
 /// Says so if some of the faults that were asked for changed nothing.
 inline void note_missing_faults(const Options& options, Size fired, Console& console) {
   if (!options.inject || fired >= options.faults.count) return;

@@ -43,6 +43,18 @@ template <Real T>
   return blaming(path, [&] { return convert<T>(std::move(vector)); });
 }
 
+/// A single row of the right length is taken for a vector.
+template <Real T>
+[[nodiscard]] DenseMatrix<T> load_columns(const std::string& path, Index rows) {
+  DenseMatrix<double> b = read_dense(path);
+  if (b.rows == 1 && b.cols == rows) std::swap(b.rows, b.cols);
+  if (b.rows != rows) {
+    throw FileError{
+        path, 0, "B has " + std::to_string(b.rows) + " rows, but A has " + std::to_string(rows) + " columns"};
+  }
+  return {b.rows, b.cols, blaming(path, [&] { return convert<T>(std::move(b.values)); })};
+}
+
 /// A·1, the default right-hand side.
 template <Real T>
 [[nodiscard]] std::vector<T> row_sums(const CsrMatrix<T>& a) {

@@ -16,7 +16,7 @@ Exit run_command(const Options& options, Console& console) {
     case Command::info:
       return info(options, console);
     case Command::solve:
-      return solve(options, console);
+      return options.method == "cholesky" ? cholesky_solve(options, console) : pcg_solve(options, console);
     case Command::multiply:
       return multiply(options, console);
     case Command::gemm_campaign:
@@ -25,6 +25,8 @@ Exit run_command(const Options& options, Console& console) {
       return spmv_campaign(options, console);
     case Command::pcg_campaign:
       return pcg_campaign(options, console);
+    case Command::cholesky_campaign:
+      return cholesky_campaign(options, console);
   }
   return Exit::bad_input;
 }

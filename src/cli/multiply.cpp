@@ -16,32 +16,12 @@
 namespace checkmat::cli {
 namespace {
 
-/// A single row of the right length is taken for a vector.
-template <Real T>
-DenseMatrix<T> load_right(const std::string& path, Index rows) {
-  DenseMatrix<double> b = read_dense(path);
-  if (b.rows == 1 && b.cols == rows) std::swap(b.rows, b.cols);
-  if (b.rows != rows) {
-    throw FileError{
-        path, 0, "B has " + std::to_string(b.rows) + " rows, but A has " + std::to_string(rows) + " columns"};
-  }
-  return {b.rows, b.cols, blaming(path, [&] { return convert<T>(std::move(b.values)); })};
-}
-
 /// The faults are dealt out among the columns, so that the whole product meets as many as were asked for.
 std::shared_ptr<Injector> injector_for(const Options& options, Index column, Index columns) {
   FaultPlan faults = options.faults;
   faults.count = faults.count / columns + (column < faults.count % columns ? 1 : 0);
   faults.seed += static_cast<std::uint64_t>(column);
   return options.inject && faults.count > 0 ? std::make_shared<Injector>(faults) : nullptr;
-}
-
-/// The status of a product from those of two of its parts.
-Status worse(Status a, Status b) {
-  for (const Status status : {Status::failed, Status::unchecked, Status::corrected}) {
-    if (a == status || b == status) return status;
-  }
-  return Status::clean;
 }
 
 /// Writes a usable C, and prints the result.
@@ -72,7 +52,7 @@ Exit conclude(const Report& report, Size injected, const DenseMatrix<T>& c, cons
 template <Real T, Backend B>
 Exit multiply_sparse(B& context, CsrMatrix<double> left, const Options& options, Console& console) {
   const auto a = blaming(options.matrix, [&] { return convert<T>(std::move(left)); });
-  const auto b = load_right<T>(options.right.value_or(""), a.cols);
+  const auto b = load_columns<T>(options.right.value_or(""), a.cols);
   DenseMatrix<T> c{a.rows, b.cols, std::vector<T>(static_cast<std::size_t>(Size{a.rows} * b.cols))};
 
   SparseOperator op{context, a.view(), SparseOptions{.format = options.format}};
@@ -100,7 +80,7 @@ Exit multiply_dense(B& context, const DenseMatrix<double>& left, const Options& 
   const Storage storage = storage_of(options.precision);
   const std::string right = options.right.value_or("");
   const auto a = upload_rounded(context, left, storage, options.matrix);
-  const auto b = upload_rounded(context, load_right<double>(right, left.cols), storage, right);
+  const auto b = upload_rounded(context, load_columns<double>(right, left.cols), storage, right);
   require_host_memory("C", 16 * static_cast<double>(a.grid.rows) * static_cast<double>(b.grid.cols));
   const DenseBuffer<B> c{context, storage, a.grid.rows, b.grid.cols};
 

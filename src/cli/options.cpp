@@ -141,14 +141,38 @@ class Declare {
     return *this;
   }
 
-  Declare& solver() {
+  /// The first method is the default.
+  Declare& solver(const Names& methods) {
     Options& o = *options_;
-    choice("--method", {"pcg"}, "Preconditioned conjugate gradients", [](std::size_t) {});
-    named("--precond", {"none", "jacobi"}, "The preconditioner (jacobi)", o.preconditioner);
-    bounded("--rtol", o.rtol, 0.0, "Stop at |b - Ax| <= max(rtol |b|, atol) (f64: 1e-8, f32: 1e-5)");
-    bounded("--atol", o.atol, 0.0, "The absolute tolerance (0)");
-    bounded("--max-iterations", o.max_iterations, Size{0}, "The iteration limit (10 x rows, at least 1000)");
-    bounded("--check-interval", o.check_interval, 1, "Iterations between verified snapshots (50)", 10000);
+    const bool pcg = methods.front() == "pcg";
+    const bool cholesky = methods.back() == "cholesky";
+    const auto help = [&](const std::string& of_pcg, const std::string& of_cholesky) {
+      return pcg && cholesky ? "pcg: " + of_pcg + "\ncholesky: " + of_cholesky : pcg ? of_pcg : of_cholesky;
+    };
+    named("--method", methods, "The solver (" + methods.front() + ")", o.method);
+    bounded("--rtol", o.rtol, 0.0,
+            help("Stop at |b - Ax| <= max(rtol |b|, atol) (f64: 1e-8, f32: 1e-5)",
+                 "The backward error to accept (f64: 1e-14, f32: 1e-5)"));
+    bounded("--max-iterations", o.max_iterations, Size{0},
+            help("The iteration limit (10 x rows, at least 1000)", "The most refinements of x (10)"));
+    if (pcg) {
+      named("--precond", {"none", "jacobi"}, "PCG's preconditioner (jacobi)", o.preconditioner);
+      bounded("--atol", o.atol, 0.0, "PCG's absolute tolerance (0)");
+      bounded("--check-interval", o.check_interval, 1, "PCG's iterations between verified snapshots (50)",
+              10000);
+    }
+    if (cholesky) {
+      named("--ordering", {"nested-dissection", "natural"}, "Cholesky's order of rows (nested-dissection)",
+            o.ordering);
+    }
+    return *this;
+  }
+
+  /// Comes after faults().
+  Declare& phases(bool campaign) {
+    CLI::Option* phase = named("--phase", {"factor", "solve"},
+                               "The part of Cholesky that faults strike (both)", options_->phase);
+    if (!campaign) phase->needs("--inject");
     return *this;
   }
 
@@ -191,18 +215,19 @@ class Declare {
     return app_->add_option(name, callback, help)->type_name(type);
   }
 
-  CLI::Option* choice(const std::string& name, const Names& names, const char* help,
+  CLI::Option* choice(const std::string& name, const Names& names, const std::string& help,
                       const std::function<void(std::size_t)>& take) {
     return text(name, joined(names), help,
                 [=](const std::string& given) { take(choose(name, given, names)); });
   }
 
-  void named(const std::string& name, const Names& names, const char* help, std::string& value) {
-    choice(name, names, help, [names, &value](std::size_t k) { value = names[k]; });
+  CLI::Option* named(const std::string& name, const Names& names, const std::string& help,
+                     std::string& value) {
+    return choice(name, names, help, [names, &value](std::size_t k) { value = names[k]; });
   }
 
   template <std::totally_ordered T, std::constructible_from<T> Value>
-  CLI::Option* bounded(const std::string& name, Value& value, T low, const char* help,
+  CLI::Option* bounded(const std::string& name, Value& value, T low, const std::string& help,
                        T high = std::numeric_limits<T>::max()) {
     return text(
         name, std::integral<T> ? "N" : "X", help,
@@ -213,6 +238,19 @@ class Declare {
   Options* options_;
 };
 
+/// Refuses what `solve` was given that belongs to its other method.
+void require_one_method(const CLI::App& solve, const Options& o) {
+  const bool pcg = o.method == "pcg";
+  for (const std::string& option :
+       pcg ? Names{"--ordering", "--phase"}
+           : Names{"--precond", "--atol", "--check-interval", "--guess", "--format"}) {
+    if (solve.count(option) > 0) throw CLI::ValidationError{option, "does not apply to --method " + o.method};
+  }
+  if (o.faults.site)
+    choose("--site", std::string{to_string(*o.faults.site)},
+           pcg ? names_of(pcg_sites) : names_of(cholesky_sites));
+}
+
 /// What follows from several options together, or rules them out.
 void reconcile(Options& o) {
   o.gemm.tf32 = o.precision == "tf32";
@@ -220,6 +258,8 @@ void reconcile(Options& o) {
     throw CLI::ValidationError{"--strict", "needs --precision f16 or bf16, not " + o.precision};
   if (o.fault_free && (o.faults.count != 1 || o.faults.site || o.faults.persistent || o.no_check))
     throw CLI::ValidationError{"--inject", "'none' takes no count, --site, --persistent or --no-check"};
+  if (o.phase == "factor" && o.faults.site == Site::vector)
+    throw CLI::ValidationError{"--site", "'vector' exists only in --phase solve"};
 }
 
 }  // namespace
@@ -228,6 +268,8 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
   constexpr const char* campaign_matrix = "poisson3d:16";
   const Names sparse_precisions{"f64", "f32"};
   const Names dense_precisions{"f64", "f32", "tf32", "f16", "bf16"};
+  std::vector<Site> solver_sites{pcg_sites.begin(), pcg_sites.end()};
+  solver_sites.push_back(Site::factor);
   Options o;
   CLI::App app{"Linear algebra that checks and repairs its results.", "checkmat"};
   app.set_version_flag("--version", std::string{"checkmat "}.append(version));
@@ -240,12 +282,13 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
   Declare{app, "solve", "Solve Ax = b for a symmetric positive definite A", Command::solve, o}
       .matrix("MATRIX")
       .file("--rhs", o.right, "b, as a matrix file or a column of numbers (A times ones)")
-      .file("--guess", o.guess, "The initial x (zero)")
+      .file("--guess", o.guess, "PCG's initial x (zero)")
       .file("-o,--output", o.output, "Write x here, if it is usable")
-      .solver()
+      .solver({"pcg", "cholesky"})
       .product(sparse_precisions)
       .sparse()
-      .faults(pcg_sites, false);
+      .faults(solver_sites, false)
+      .phases(false);
   Declare{app, "multiply", "Compute C = AB: a dense product if A is an array, else a sparse one",
           Command::multiply, o}
       .matrix("A")
@@ -269,13 +312,20 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
       .product(sparse_precisions)
       .sparse()
       .faults(spmv_sites, true);
-  Declare{campaign, "pcg", "Strike solves", Command::pcg_campaign, o}
+  Declare{campaign, "pcg", "Strike iterative solves", Command::pcg_campaign, o}
       .matrix("MATRIX", campaign_matrix)
       .trials()
-      .solver()
+      .solver({"pcg"})
       .product(sparse_precisions)
       .sparse()
       .faults(pcg_sites, true);
+  Declare{campaign, "cholesky", "Strike factorisations and their solves", Command::cholesky_campaign, o}
+      .matrix("MATRIX", campaign_matrix)
+      .trials()
+      .solver({"cholesky"})
+      .product(sparse_precisions)
+      .faults(cholesky_sites, true)
+      .phases(true);
 
   try {
     // A word that is no command is named as such, before CLI11 lists it among stray arguments.
@@ -283,10 +333,11 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
     if (!words.empty() && !words[0].starts_with('-'))
       choose("command", words[0], {"info", "solve", "multiply", "campaign"});
     if (words.size() > 1 && words[0] == "campaign" && !words[1].starts_with('-'))
-      choose("campaign", words[1], {"gemm", "spmv", "pcg"});
+      choose("campaign", words[1], {"gemm", "spmv", "pcg", "cholesky"});
     app.parse(argc, argv);
     if (campaign.parsed() && campaign.get_subcommands().empty())
-      throw CLI::ValidationError{"campaign", "choose gemm|spmv|pcg"};
+      throw CLI::ValidationError{"campaign", "choose gemm|spmv|pcg|cholesky"};
+    if (o.command == Command::solve) require_one_method(*app.get_subcommand("solve"), o);
     reconcile(o);
   } catch (const CLI::Success& request) {
     app.exit(request);

@@ -14,7 +14,15 @@ namespace checkmat::cli {
 
 enum class Exit : std::uint8_t { usable = 0, not_converged = 1, bad_input = 2, failed = 3, found_wrong = 4 };
 
-enum class Command : std::uint8_t { info, solve, multiply, gemm_campaign, spmv_campaign, pcg_campaign };
+enum class Command : std::uint8_t {
+  info,
+  solve,
+  multiply,
+  gemm_campaign,
+  spmv_campaign,
+  pcg_campaign,
+  cholesky_campaign
+};
 
 inline constexpr std::array all_kinds{FaultKind::bit, FaultKind::zero,  FaultKind::random,
                                       FaultKind::nan, FaultKind::burst, FaultKind::tile};
@@ -24,6 +32,11 @@ inline constexpr std::array spmv_sites{Site::compute, Site::output, Site::matrix
 inline constexpr std::array pcg_sites{Site::compute,        Site::output,   Site::matrix_value,
                                       Site::matrix_index,   Site::vector,   Site::scalar,
                                       Site::preconditioner, Site::snapshot, Site::checksum};
+inline constexpr std::array factor_sites{Site::compute,      Site::output, Site::matrix_value,
+                                         Site::matrix_index, Site::factor, Site::checksum};
+inline constexpr std::array cholesky_sites{Site::compute,      Site::output, Site::matrix_value,
+                                           Site::matrix_index, Site::vector, Site::factor,
+                                           Site::checksum};
 
 /// The command line, parsed and checked.
 struct Options {
@@ -41,7 +54,9 @@ struct Options {
   GemmOptions gemm;
   bool no_check = false;
 
+  std::string method = "pcg";
   std::string preconditioner = "jacobi";
+  std::string ordering = "nested-dissection";
   std::optional<double> rtol;
   std::optional<double> atol;
   std::optional<Size> max_iterations;
@@ -49,6 +64,7 @@ struct Options {
 
   bool inject = false;  ///< whether faults.kind and faults.count were given
   FaultPlan faults;
+  std::string phase;  ///< of Cholesky, that the faults strike: "factor", "solve", or empty for both
   Size trials = 1000;
 
   bool fault_free = false;  ///< --inject none

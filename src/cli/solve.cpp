@@ -95,7 +95,7 @@ Exit solve_on(B& context, const Options& options, Console& console) {
 
 }  // namespace
 
-Exit solve(const Options& options, Console& console) {
+Exit pcg_solve(const Options& options, Console& console) {
   return on_device(options, console,
                    [&]<Real T>(Backend auto& context, T) { return solve_on<T>(context, options, console); });
 }

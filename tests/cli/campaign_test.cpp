@@ -43,6 +43,36 @@ CHECKMAT_DEVICE_TEST(solves, "a campaign of solves covers every kind and site") 
   CHECK(result.at("persistent_endings").contains("failed"));
 }
 
+CHECKMAT_DEVICE_TEST(factors, "a campaign of factorisations covers both phases and every kind and site") {
+  for (const char* precision : {"f64", "f32"}) {
+    INFO(precision);
+    const auto result = run_json(
+        device, {"campaign", "cholesky", "poisson3d:6", "--trials", "156", "--precision", precision});
+    check_sound(result, 156, 7);
+    CHECK(result.at("by_phase_and_site").size() == 13);
+    CHECK(result.at("corrected_above_floor") >= 0.99);
+    CHECK(result.at("measured_floor") <= result.at("stated_floor"));
+    CHECK(result.at("transient_by_harm").at("above_floor").at("trials") > 20);
+    CHECK(result.at("transient_by_harm").at("below_floor").at("trials") >= 12);  // those in checksums
+    CHECK(result.at("recovery_cost").contains("extra_factorisations"));
+    CHECK(result.at("recovery_cost_by_site").contains("factor/compute"));
+    CHECK(result.at("persistent_endings").contains("failed"));
+  }
+}
+
+CHECKMAT_DEVICE_TEST(factors_can_fail,
+                     "without checking, a campaign finds wrong determinants and solutions") {
+  const Arguments campaign{"campaign", "cholesky", "poisson3d:6", "--trials", "48", "--no-check"};
+  // Refinement repairs x after a fault in a front, but not the determinant. A solve cannot spoil that one.
+  for (const Arguments& place :
+       {Arguments{"--phase=factor", "--site=compute"}, {"--phase=solve", "--site=matrix_value"}}) {
+    const auto result = run_json(device, joined(campaign, place), 4);
+    CHECK(result.at("corrected") == 0);
+    CHECK(result.at("silently_wrong") > 0);
+    CHECK(result.at("by_phase_and_site").size() == 1);
+  }
+}
+
 CHECKMAT_DEVICE_TEST(dense, "a campaign of dense products covers every kind and site, in each precision") {
   for (const Arguments& precision : dense_precisions(device)) {
     INFO(precision.front() << ' ' << precision.back());
@@ -179,6 +209,7 @@ TEST_CASE("a campaign that cannot be run says why") {
   const Run unconverged = run({"campaign", "pcg", "--max-iterations", "2"});
   CHECK(unconverged.exit_code == 1);
   CHECK_THAT(unconverged.err, Catch::Matchers::ContainsSubstring("converges without faults"));
+  CHECK(run({"campaign", "cholesky", "poisson2d:4", "--rtol", "1e-30"}).exit_code == 1);
 }
 
 }  // namespace checkmat::test

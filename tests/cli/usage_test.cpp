@@ -21,10 +21,10 @@ TEST_CASE("the help and the version go to standard output") {
 
 TEST_CASE("what does not exist is refused by name") {
   check_refused({"screen"}, "'screen' is not available");
-  check_refused({"campaign", "cholesky"}, "'cholesky' is not available");
-  check_refused({"campaign"}, "gemm|spmv|pcg");
+  check_refused({"campaign", "lu"}, "'lu' is not available");
+  check_refused({"campaign"}, "gemm|spmv|pcg|cholesky");
   check_refused({"solve"}, "MATRIX");
-  for (const auto& [option, value] : {std::array{"--method", "cholesky"},
+  for (const auto& [option, value] : {std::array{"--method", "lu"},
                                       {"--precond", "amg"},
                                       {"--precision", "bf16"},
                                       {"--format", "ell"},

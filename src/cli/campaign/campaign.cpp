@@ -15,33 +15,35 @@ namespace {
 constexpr int max_misses = 64;  // in a row, before a fault is taken to be impossible
 constexpr std::size_t max_wrong_trials_listed = 20;
 
-/// One combination of kind, site and persistence.
+/// One combination of phase, kind, site and persistence.
 struct Cell {
+  const Phase* phase = nullptr;
   FaultPlan faults;
   std::string kind;
   std::string site;
   Size rounds = 0;
 
   [[nodiscard]] std::string persistence() const { return faults.persistent ? "persistent" : "transient"; }
-  [[nodiscard]] std::string name() const { return persistence() + " " + kind + " at " + site; }
+  [[nodiscard]] std::string name() const {
+    return persistence() + " " + kind + " at " + site + (phase->name.empty() ? "" : " in " + phase->name);
+  }
 };
 
-std::deque<Cell> cells_of(const Options& options, std::span<const Site> sites) {
-  std::deque<Cell> cells;
+void add_cells(std::deque<Cell>& cells, const Options& options, const Phase& phase) {
   for (const FaultKind kind : all_kinds) {
     if (options.inject && kind != options.faults.kind) continue;
-    for (const Site site : sites) {
+    for (const Site site : phase.sites) {
       if (options.faults.site.value_or(site) != site) continue;
       for (const bool persistent : {false, true}) {
         if (options.faults.persistent && !persistent) continue;
         cells.push_back(
-            {.faults = {.kind = kind, .count = options.faults.count, .persistent = persistent, .site = site},
+            {.phase = &phase,
+             .faults = {.kind = kind, .count = options.faults.count, .persistent = persistent, .site = site},
              .kind = std::string{to_string(kind)},
              .site = std::string{to_string(site)}});
       }
     }
   }
-  return cells;
 }
 
 class Tally {
@@ -74,10 +76,7 @@ class Tally {
       for (const auto& [row, counts] : rows) summary[table][row] = counts.json();
     }
     summary["recovery_cost"] = Json::object();
-    for (const auto& [unit, samples] : costs_) {
-      summary["recovery_cost"][unit] = {{"median", rounded(quantile(samples, 0.5))},
-                                        {"p95", rounded(quantile(samples, 0.95))}};
-    }
+    for (const auto& [unit, samples] : costs_) summary["recovery_cost"][unit] = percentiles(samples);
     for (const auto& [pair, counts] : pairs_) {
       summary["by_kind_and_site"].push_back({{"kind", pair.first}, {"site", pair.second}});
       summary["by_kind_and_site"].back().update(counts.json());
@@ -87,8 +86,6 @@ class Tally {
   }
 
  private:
-  static double rounded(double cost) { return std::round(cost * 1e4) / 1e4; }
-
   Counts total_;
   std::map<std::string, std::map<std::string, Counts>> tables_;
   std::map<std::pair<std::string, std::string>, Counts> pairs_;
@@ -122,11 +119,18 @@ double quantile(std::vector<double> samples, double share) {
   return *nth;
 }
 
-Json run_trials(const Options& options, std::span<const Site> sites, Console& console,
-                const Attempt& attempt) {
+Json percentiles(const std::vector<double>& costs) {
+  const auto rounded = [&](double share) { return std::round(quantile(costs, share) * 1e4) / 1e4; };
+  return {{"median", rounded(0.5)}, {"p95", rounded(0.95)}};
+}
+
+Json run_trials(const Options& options, const std::vector<Phase>& phases, Console& console) {
   if (options.faults.count == 0) throw InvalidArgument{"--inject", "a campaign needs a count of at least 1"};
   std::mt19937_64 random{options.faults.seed};
-  std::deque<Cell> queue = cells_of(options, sites);
+  std::deque<Cell> queue;
+  for (const Phase& phase : phases) {
+    if (options.phase.empty() || options.phase == phase.name) add_cells(queue, options, phase);
+  }
   std::ranges::shuffle(queue, random);  // so that less than one cycle is still a fair sample
 
   const Stopwatch watch;
@@ -140,7 +144,7 @@ Json run_trials(const Options& options, std::span<const Site> sites, Console& co
     std::optional<Trial> trial;
     for (int misses = 0; !trial && misses < max_misses; ++misses) {
       cell.faults.seed = random() >> 11U;  // exact in any JSON reader
-      trial = attempt(cell.faults, cell.rounds);
+      trial = cell.phase->attempt(cell.faults, cell.rounds);
       not_fired += trial ? 0 : 1;
     }
     if (!trial) {

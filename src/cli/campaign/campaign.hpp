@@ -41,15 +41,30 @@ struct Trial {
 /// `round` counts the earlier trials of this kind, site and persistence.
 using Attempt = std::function<std::optional<Trial>(const FaultPlan& faults, Size round)>;
 
-/// Cycles over every kind × site × persistence that the options allow until enough faults have fired, and
-/// gives the counts. Throws Error if none can fire.
-[[nodiscard]] Json run_trials(const Options& options, std::span<const Site> sites, Console& console,
-                              const Attempt& attempt);
+/// A part of an operation that is struck on its own.
+struct Phase {
+  std::string name;  ///< empty if it is the whole
+  std::vector<Site> sites;
+  Attempt attempt;
+};
+
+/// Cycles over every phase × kind × site × persistence that the options allow until enough faults have fired,
+/// and gives the counts. Throws Error if none can fire.
+[[nodiscard]] Json run_trials(const Options& options, const std::vector<Phase>& phases, Console& console);
+
+[[nodiscard]] inline Json run_trials(const Options& options, std::span<const Site> sites, Console& console,
+                                     const Attempt& attempt) {
+  return run_trials(options, {Phase{.name = {}, .sites = {sites.begin(), sites.end()}, .attempt = attempt}},
+                    console);
+}
 
 /// Prints the result of run_trials(), and gives its exit code.
 [[nodiscard]] Exit conclude(const Json& summary, Console& console);
 
 /// The smallest sample that at least `share` of them do not exceed. There must be one.
 [[nodiscard]] double quantile(std::vector<double> samples, double share);
+
+/// The `median` and `p95` of some costs. There must be one.
+[[nodiscard]] Json percentiles(const std::vector<double>& costs);
 
 }  // namespace checkmat::cli
