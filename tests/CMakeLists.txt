@@ -27,7 +27,7 @@ endif()
 foreach(folder IN LISTS folders)
   set(target test_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "/gemm/fixture/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/(gemm|cholesky)/fixture/[^/]*$")
   if(NOT CHECKMAT_WITH_CUDA)
     list(FILTER sources EXCLUDE REGEX "\\.cu$")
   endif()
@@ -52,15 +52,18 @@ if(TARGET test_formats)
   target_link_libraries(test_formats PRIVATE ZLIB::ZLIB)
 endif()
 
-# Two programs share the fixture of dense products.
-file(GLOB fixture_sources CONFIGURE_DEPENDS gemm/fixture/*.cpp)
-add_library(test_gemm_fixture STATIC ${fixture_sources})
-checkmat_compile_options(test_gemm_fixture)
-target_compile_options(test_gemm_fixture PRIVATE "$<$<CONFIG:Release>:-O1>")
-target_link_libraries(test_gemm_fixture PUBLIC test_support)
-target_link_libraries(test_gemm PRIVATE test_gemm_fixture)
-# This one defines the vendors' products itself, so the linker would otherwise drop their libraries.
-target_link_libraries(test_interpose PRIVATE test_gemm_fixture ${CMAKE_DL_LIBS})
+# test_interpose shares the fixtures of the operations that call a vendor.
+foreach(folder IN ITEMS gemm cholesky)
+  file(GLOB fixture_sources CONFIGURE_DEPENDS ${folder}/fixture/*.cpp)
+  add_library(test_${folder}_fixture STATIC ${fixture_sources})
+  checkmat_compile_options(test_${folder}_fixture)
+  target_compile_options(test_${folder}_fixture PRIVATE "$<$<CONFIG:Release>:-O1>")
+  target_link_libraries(test_${folder}_fixture PUBLIC test_support)
+  target_link_libraries(test_${folder} PRIVATE test_${folder}_fixture)
+  target_link_libraries(test_interpose PRIVATE test_${folder}_fixture)
+endforeach()
+# This one defines the vendors' routines itself, so the linker would otherwise drop their libraries.
+target_link_libraries(test_interpose PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(test_interpose PRIVATE "LINKER:--no-as-needed")
 
 # Each public header is a translation unit of its own for the plain compiler, with no CUDA include path.

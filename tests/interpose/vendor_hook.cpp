@@ -99,16 +99,18 @@ void VendorOutput::copy_row(Size from, Size to) const {
   }
 }
 
-VendorHook::VendorHook(Damage damage, Calls calls) : damage_{std::move(damage)}, calls_{calls} {
+VendorHook::VendorHook(Damage damage, Calls calls, std::optional<Routine> only)
+    : damage_{std::move(damage)}, calls_{calls}, only_{only} {
   living_hook = this;
 }
 
 VendorHook::~VendorHook() { living_hook = nullptr; }
 
-void VendorHook::offer(const VendorOutput& output) {
+void VendorHook::offer(const VendorOutput& output, Routine routine) {
   static std::mutex mutex;  // the library may call BLAS on several threads
   const std::scoped_lock lock{mutex};
   if (living_hook == nullptr || output.rows == 0 || output.cols == 0) return;
+  if (living_hook->only_.value_or(routine) != routine) return;
   if (living_hook->calls_ == Calls::first && living_hook->fired_ > 0) return;
   ++living_hook->fired_;
   living_hook->damage_(output);
@@ -135,6 +137,44 @@ void sgemm_(const char* op_a, const char* op_b, const int* m, const int* n, cons
   real<decltype(sgemm_)>("sgemm_")(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a,
                                    length_b);
   VendorHook::offer({reinterpret_cast<std::byte*>(c), *m, *n, *ldc, Precision::f32});
+}
+
+void dpotrf_(const char* triangle, const int* n, double* a, const int* lda, int* info, std::size_t length) {
+  real<decltype(dpotrf_)>("dpotrf_")(triangle, n, a, lda, info, length);
+  VendorHook::offer({reinterpret_cast<std::byte*>(a), *n, *n, *lda, Precision::f64}, Routine::potrf);
+}
+
+void dtrsm_(const char* side, const char* triangle, const char* op, const char* unit, const int* m,
+            const int* n, const double* alpha, const double* a, const int* lda, double* b, const int* ldb,
+            std::size_t, std::size_t, std::size_t, std::size_t) {
+  real<decltype(dtrsm_)>("dtrsm_")(side, triangle, op, unit, m, n, alpha, a, lda, b, ldb, 1, 1, 1, 1);
+  VendorHook::offer({reinterpret_cast<std::byte*>(b), *m, *n, *ldb, Precision::f64}, Routine::trsm);
+}
+
+void dsyrk_(const char* triangle, const char* op, const int* n, const int* k, const double* alpha,
+            const double* a, const int* lda, const double* beta, double* c, const int* ldc, std::size_t,
+            std::size_t) {
+  real<decltype(dsyrk_)>("dsyrk_")(triangle, op, n, k, alpha, a, lda, beta, c, ldc, 1, 1);
+  VendorHook::offer({reinterpret_cast<std::byte*>(c), *n, *n, *ldc, Precision::f64}, Routine::syrk);
+}
+
+void spotrf_(const char* triangle, const int* n, float* a, const int* lda, int* info, std::size_t length) {
+  real<decltype(spotrf_)>("spotrf_")(triangle, n, a, lda, info, length);
+  VendorHook::offer({reinterpret_cast<std::byte*>(a), *n, *n, *lda, Precision::f32}, Routine::potrf);
+}
+
+void strsm_(const char* side, const char* triangle, const char* op, const char* unit, const int* m,
+            const int* n, const float* alpha, const float* a, const int* lda, float* b, const int* ldb,
+            std::size_t, std::size_t, std::size_t, std::size_t) {
+  real<decltype(strsm_)>("strsm_")(side, triangle, op, unit, m, n, alpha, a, lda, b, ldb, 1, 1, 1, 1);
+  VendorHook::offer({reinterpret_cast<std::byte*>(b), *m, *n, *ldb, Precision::f32}, Routine::trsm);
+}
+
+void ssyrk_(const char* triangle, const char* op, const int* n, const int* k, const float* alpha,
+            const float* a, const int* lda, const float* beta, float* c, const int* ldc, std::size_t,
+            std::size_t) {
+  real<decltype(ssyrk_)>("ssyrk_")(triangle, op, n, k, alpha, a, lda, beta, c, ldc, 1, 1);
+  VendorHook::offer({reinterpret_cast<std::byte*>(c), *n, *n, *ldc, Precision::f32}, Routine::syrk);
 }
 
 #ifdef CHECKMAT_WITH_CUDA

@@ -1,11 +1,12 @@
 #pragma once
 
-// This program defines the vendors' products itself. Each definition calls the real one and then lets a test
+// This program defines the vendors' routines itself. Each definition calls the real one and then lets a test
 // damage the output, so the library's injector has no part in these faults.
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "gemm/fixture/problem.hpp"
 
@@ -14,6 +15,8 @@ struct CUstream_st;
 namespace checkmat::test {
 
 enum class Filling : std::uint8_t { zero, nan, about_fifty };
+
+enum class Routine : std::uint8_t { gemm, potrf, trsm, syrk };
 
 /// The column-major result of one vendor call; of a batch, the last matrix.
 struct VendorOutput {
@@ -39,10 +42,10 @@ using Damage = std::function<void(const VendorOutput&)>;
 
 enum class Calls : std::uint8_t { first, every };
 
-/// Damages vendor calls for as long as it lives.
+/// Damages vendor calls, of one routine or of all, for as long as it lives.
 class VendorHook {
  public:
-  VendorHook(Damage damage, Calls calls);
+  VendorHook(Damage damage, Calls calls, std::optional<Routine> only = {});
   VendorHook(const VendorHook&) = delete;
   VendorHook& operator=(const VendorHook&) = delete;
   ~VendorHook();
@@ -51,11 +54,12 @@ class VendorHook {
   [[nodiscard]] int fired() const { return fired_; }
 
   /// Hands an output to the living hook, if there is one.
-  static void offer(const VendorOutput& output);
+  static void offer(const VendorOutput& output, Routine routine = Routine::gemm);
 
  private:
   Damage damage_;
   Calls calls_;
+  std::optional<Routine> only_;
   int fired_ = 0;
 };
 
