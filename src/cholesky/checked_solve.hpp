@@ -37,6 +37,8 @@ class CheckedSolve {
       } else if (repeated && (!converged(attempt) || beyond_limit(attempt)) && factor_was_wrong(attempt)) {
         if (journal_->failed()) return attempt;
         suspect.reset();
+      } else if (repeated && stalled(attempt)) {
+        return arbitrate(attempt, refinement.second_opinion());
       } else {
         rule(attempt, repeated || !suspect);
         return attempt;
@@ -65,6 +67,33 @@ class CheckedSolve {
 
   [[nodiscard]] bool beyond_limit(const Attempt& attempt) const {
     return !(worst_error(attempt) <= threshold * (8 + work_->structure().longest_sum / 64));
+  }
+
+  /// Whether refinement has left a column with far more error than storing x makes.
+  [[nodiscard]] static bool stalled(const Attempt& attempt) {
+    return std::ranges::any_of(attempt.traces(), [](const ColumnTrace& c) { return is_worse(c, 0); });
+  }
+
+  [[nodiscard]] static bool is_worse(const ColumnTrace& column, double other_error) {
+    return column.outcome != Outcome::converged && !column.out_of_range && is_finite(other_error) &&
+           !(column.backward_error <= 16 * (other_error + 2 * static_cast<double>(unit_roundoff<T>)));
+  }
+
+  /// A fault that comes back in every pass can make x so large that its backward error looks like an
+  /// ill-conditioned matrix's, and such a matrix can overflow as a fault does. The host's sweeps tell which.
+  Attempt arbitrate(const Attempt& own, const Attempt& host) {
+    bool faulty = host.damaged();
+    for (std::size_t k = 0; k < own.traces().size(); ++k)
+      faulty = faulty || is_worse(own.traces()[k], host.traces()[k].backward_error);
+    // No sweep of a sound factor leaves a finite error beyond the limit.
+    const bool hopeless = host.damaged() || (is_finite(worst_error(host)) && beyond_limit(host));
+    if (faulty || hopeless) {
+      Event event = wrong_sweep(own, Action::recomputed);
+      event.persistent = true;
+      journal_->note(event);
+      if (hopeless && !converged(host)) journal_->give_up();
+    }
+    return host;
   }
 
   bool may_retry() { return retries_++ < work_->settings().max_retries; }

@@ -126,11 +126,7 @@ class Recovery {
     const B& context = work_->context();
     const std::vector<T> values = download(context, work_->values);
     const std::vector<Index> exponents = download(context, work_->exponents);
-    const auto panel = [&](const Front& front) {
-      return download(context, VectorView<const T, typename B::Space>{work_->store.data() + front.panel,
-                                                                      front.panel_size()});
-    };
-    return proves_indefinite<T>(structure(), {values, exponents, panel}, suspect.front,
+    return proves_indefinite<T>(structure(), {values, exponents, work_->panel_reader()}, suspect.front,
                                 suspect.record.bad_row());
   }
 

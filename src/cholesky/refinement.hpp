@@ -5,9 +5,13 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include <checkmat/core/matrix_view.hpp>
 
+#include "cholesky/host_sweeps.hpp"
 #include "cholesky/rehearsal.hpp"
 #include "cholesky/reports.hpp"
 #include "cholesky/workspace.hpp"
@@ -18,7 +22,7 @@ namespace checkmat::detail {
 struct Attempt {
   std::array<ColumnTrace, sweep_width> columns{};
   Size count = 0;
-  Digest digest = 0;  ///< of every x on the way
+  Digest digest = 1;  ///< of every x on the way; from 0, a first x of zeros would leave no trace
 
   // Stored data that did not match its digest. The attempt then ended at once.
   bool tables = false;
@@ -63,7 +67,19 @@ class Refinement {
     return attempt;
   }
 
+  /// Straight after a checked attempt that found the factor whole: another, whose sweeps the host makes, and
+  /// which keeps its vectors elsewhere.
+  Attempt second_opinion() {
+    elsewhere_ = allocate<T>(work_->context(), Size{width_} * work_->structure().rows());
+    work_->runtime().zero(elsewhere_.data(), elsewhere_.size_bytes());
+    const Attempt second = attempt(true);
+    elsewhere_ = {};
+    return second;
+  }
+
  private:
+  [[nodiscard]] bool on_host() const { return elsewhere_.size() > 0; }
+
   static void each_open(const Attempt& attempt, std::invocable<int, bool> auto&& body) {
     bool first = true;
     for (int lane = 0; lane < attempt.count; ++lane) {
@@ -80,9 +96,8 @@ class Refinement {
   PassResult pass(const Attempt& attempt, bool refining, bool checked) {
     auto& work = *work_;
     const Structure& s = work.structure();
-    T* const swept = work.vectors.data();
+    T* const swept = on_host() ? elsewhere_.data() : work.vectors.data();
     const auto residual = [&](int lane) { return work.residuals.data() + Size{lane} * s.rows(); };
-    if (checked) work.runtime().zero(work.seen.data(), work.seen.size_bytes());
     if (!checked) work.runtime().zero(work.pass.data(), sizeof(Digest));
     each_open(attempt, [&](int lane, bool first) {
       work.crew().enqueue(BeginPass<T>{checked && first ? work.solve_seal() : TableSeal{},
@@ -95,19 +110,7 @@ class Refinement {
                                        lane});
     });
 
-    const Sweeping<T> sweep{.tables = work.fronts(),
-                            .store = work.store.data(),
-                            .width = width_,
-                            .x = swept,
-                            .passed = swept + Size{width_} * s.rows(),
-                            .seen = checked ? work.seen.data() : nullptr,
-                            .damage = &work.pass.data()->table_damage};
-    rehearsal_->at(before_forward);
-    work.engine().forward(sweep);
-    rehearsal_->at(before_backward);
-    work.engine().backward(sweep);
-    rehearsal_->at(after_backward);
-
+    sweep(checked);
     each_open(attempt, [&](int lane, bool first) {
       work.crew().enqueue(EndPass<T>{work.pattern(),
                                      work.matrix(),
@@ -119,12 +122,35 @@ class Refinement {
                                      work.pass.data(),
                                      lane,
                                      refining,
-                                     first ? sweep.seen : nullptr,
+                                     checked && first ? work.seen.data() : nullptr,
                                      work.records.data(),
                                      s.fronts(),
                                      s.values});
     });
     return work.crew().fetch(work.pass.data());
+  }
+
+  void sweep(bool checked) {
+    auto& work = *work_;
+    if (on_host()) {
+      std::vector<T> swept = download(work.context(), elsewhere_);
+      sweep_on_host<T>(work.structure(), work.panel_reader(), swept, width_);
+      checkmat::copy(work.context(), swept, elsewhere_);
+      return;
+    }
+    if (checked) work.runtime().zero(work.seen.data(), work.seen.size_bytes());
+    const Sweeping<T> data{.tables = work.fronts(),
+                           .store = work.store.data(),
+                           .width = width_,
+                           .x = work.vectors.data(),
+                           .passed = work.vectors.data() + Size{width_} * work.structure().rows(),
+                           .seen = checked ? work.seen.data() : nullptr,
+                           .damage = &work.pass.data()->table_damage};
+    rehearsal_->at(before_forward);
+    work.engine().forward(data);
+    rehearsal_->at(before_backward);
+    work.engine().backward(data);
+    rehearsal_->at(after_backward);
   }
 
   /// ‖r‖ / (‖A‖·‖x‖ + ‖b‖), where the product may be past the range of a double. NaN if x or b is not finite.
@@ -146,7 +172,7 @@ class Refinement {
           solution.b.value() > 0 &&
           (shift - scaling.highest < -960 ||
            shift + scaling.lowest < std::numeric_limits<T>::min_exponent + std::numeric_limits<T>::digits);
-      // No factor that passed its pivots makes a scaled solution so large.
+      // A scaled solution that is itself so large is in doubt.
       const bool overflowed = !is_finite(error) && solution.swept.value() < 1 / std::pow(unit_roundoff<T>, 2);
       trace.out_of_range = tiny || overflowed || !is_finite(solution.b.value());
     }
@@ -173,6 +199,7 @@ class Refinement {
   MatrixView<const T, Space> b_;
   MatrixView<T, Space> x_;
   int width_;
+  Buffer<T, Space> elsewhere_;
 };
 
 }  // namespace checkmat::detail

@@ -16,10 +16,10 @@ struct ColumnTrace {
   double backward_error = std::numeric_limits<double>::infinity();
   double residual_norm = 0;
   double relative_residual = 0;
-  double first_error =
-      0;  ///< the scaled system's backward error after the first pass, which judges the sweeps
-  bool out_of_range =
-      false;  ///< b or x lies where numbers are not finite or lose digits, so that it does not
+  /// The scaled system's backward error after the first pass, which judges the sweeps.
+  double first_error = 0;
+  /// Whether b or x lies where numbers are not finite or lose digits, so that it does not.
+  bool out_of_range = false;
   bool done = false;
 };
 

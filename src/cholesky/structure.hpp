@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,10 @@ namespace checkmat::detail {
 
 /// Throws InvalidArgument for a bad option of an n × n matrix, and fills in the defaults.
 [[nodiscard]] CholeskyOptions complete(CholeskyOptions options, Index n, double default_tolerance);
+
+/// Brings a front's panel to the host.
+template <Real T>
+using PanelReader = std::function<std::vector<T>(const Front&)>;
 
 /// All that follows from a matrix's pattern, on the host.
 struct Structure {

@@ -3,9 +3,7 @@
 // A bad pivot is the matrix's fault only if there is a vector x with xᵀ·A·x ≤ 0. The part of the factor that
 // was computed suggests one, and the host tests it against the matrix itself.
 
-#include <functional>
 #include <span>
-#include <vector>
 
 #include "cholesky/structure.hpp"
 
@@ -15,7 +13,7 @@ template <Real T>
 struct PartialFactor {
   std::span<const T> values;
   std::span<const Index> exponents;
-  std::function<std::vector<T>(const Front&)> panel;
+  PanelReader<T> panel;
 };
 
 /// Whether the bad pivot or update in a front's row shows, up to rounding, that the matrix is not positive

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <checkmat/backend/crew.hpp>
+#include <checkmat/backend/transfer.hpp>
 
 #include "cholesky/engine.hpp"
 #include "cholesky/solve_programs.hpp"
@@ -110,6 +111,13 @@ class CholeskyWorkspace : public CholeskyArrays<B, T> {
   [[nodiscard]] TableSeal factor_seal() const { return structure_->image.factor_seal(this->tables.data()); }
   [[nodiscard]] TableSeal solve_seal() const { return structure_->image.solve_seal(this->tables.data()); }
   [[nodiscard]] MatrixValues<T> matrix() const { return {this->values.data(), pattern().next}; }
+
+  [[nodiscard]] PanelReader<T> panel_reader() const {
+    return [this](const Front& front) {
+      return download(context(), VectorView<const T, typename B::Space>{this->store.data() + front.panel,
+                                                                        front.panel_size()});
+    };
+  }
 
   // What the host knows of the latest values and their factor.
   bool checked = false;

@@ -154,6 +154,34 @@ CHECKMAT_BACKEND_TEST("cholesky: an ill-conditioned matrix is not blamed for fau
     rehearse(rehearsal, Call::solve, site, true, 5);
 }
 
+CHECKMAT_BACKEND_TEST("cholesky: sweeps that stay wrong are made by the host", "[cholesky]") {
+  for (const Precision precision : precisions) {
+    Rehearsal<TestType> rehearsal{{model_problem("poisson3d:8"), precision}};
+    const Answer answer =
+        rehearsal.strike(Call::solve, {.kind = FaultKind::nan, .persistent = true, .site = Site::compute});
+    CHECK(judge(rehearsal.system, answer, *rehearsal.events) == Status::corrected);
+    REQUIRE(rehearsal.events->size() == 1);
+    CHECK((rehearsal.events->front().persistent && rehearsal.events->front().action == Action::recomputed));
+    rehearsal.expect_recovery();
+  }
+}
+
+CHECKMAT_BACKEND_TEST("cholesky: sweeps that overflow by right are no fault", "[cholesky]") {
+  // Moler's matrix is L·Lᵀ with 1 on L's diagonal and −1 below it. Its inverse grows as 4ⁿ.
+  constexpr Index n = 100;
+  std::vector<Entry> entries;
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) entries.push_back({i, j, i == j ? i + 1.0 : std::min(i, j) - 1.0});
+  }
+  const Matrix a = from_entries(n, entries);
+  const TestType context;
+  const auto solver = analyse(context, Precision::f32, a, natural_order);
+  REQUIRE(solver->factor(a.values).ok());
+  const SolveReport report = solver->solve(std::vector<double>(n, 1)).report;
+  INFO(describe(report));
+  CHECK((report.outcome == Outcome::breakdown && report.faults_detected == 0));
+}
+
 /// The first pivot of the root.
 FaultPlan negative_pivot(Precision precision, bool persistent = false) {
   return {.persistent = persistent,
