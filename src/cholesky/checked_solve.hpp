@@ -22,19 +22,21 @@ class CheckedSolve {
     retries_ = 0;
     std::optional<Attempt> suspect;
     for (;;) {
-      const Attempt attempt = refinement.attempt(true);
+      const bool hasty = !suspect && retries_ < work_->settings().max_retries;
+      const Attempt attempt = hasty ? refinement.attempt(true, threshold) : refinement.attempt(true);
       if (attempt.damaged()) {
         if (!restore(attempt)) return attempt;
         suspect.reset();
         continue;
       }
-      const bool repeated = suspect && suspect->digest == attempt.digest;
+      const bool repeated = suspect && attempt.repeats(*suspect);
       if (suspect && !repeated) journal_->note(wrong_sweep(*suspect, Action::replayed));
-      if (converged(attempt) && worst_error(attempt) <= threshold) return attempt;
+      if (attempt.converged() && attempt.first_error() <= threshold) return attempt;
 
-      if (!repeated && may_retry()) {
+      // What a suspect that was cut short never came to is still to be repeated.
+      if (repeated ? suspect->cut_short && !attempt.converged() : may_retry()) {
         suspect = attempt;
-      } else if (repeated && (!converged(attempt) || beyond_limit(attempt)) && factor_was_wrong(attempt)) {
+      } else if (repeated && (!attempt.converged() || beyond_limit(attempt)) && factor_was_wrong(attempt)) {
         if (journal_->failed()) return attempt;
         suspect.reset();
       } else if (repeated && stalled(attempt)) {
@@ -53,20 +55,8 @@ class CheckedSolve {
   /// A first pass seldom leaves a larger backward error by rounding.
   static constexpr double threshold = 1024 * static_cast<double>(unit_roundoff<T>);
 
-  [[nodiscard]] static bool converged(const Attempt& attempt) {
-    return std::ranges::all_of(attempt.traces(),
-                               [](const ColumnTrace& c) { return c.outcome == Outcome::converged; });
-  }
-
-  [[nodiscard]] static double worst_error(const Attempt& attempt) {
-    Largest worst;
-    for (const ColumnTrace& column : attempt.traces())
-      worst.add(column.out_of_range ? 0 : column.first_error);
-    return worst.value();
-  }
-
   [[nodiscard]] bool beyond_limit(const Attempt& attempt) const {
-    return !(worst_error(attempt) <= threshold * (8 + work_->structure().longest_sum / 64));
+    return !(attempt.first_error() <= threshold * (8 + work_->structure().longest_sum / 64));
   }
 
   /// Whether refinement has left a column with far more error than storing x makes.
@@ -86,12 +76,12 @@ class CheckedSolve {
     for (std::size_t k = 0; k < own.traces().size(); ++k)
       faulty = faulty || is_worse(own.traces()[k], host.traces()[k].backward_error);
     // No sweep of a sound factor leaves a finite error beyond the limit.
-    const bool hopeless = host.damaged() || (is_finite(worst_error(host)) && beyond_limit(host));
+    const bool hopeless = host.damaged() || (is_finite(host.first_error()) && beyond_limit(host));
     if (faulty || hopeless) {
       Event event = wrong_sweep(own, Action::recomputed);
       event.persistent = true;
       journal_->note(event);
-      if (hopeless && !converged(host)) journal_->give_up();
+      if (hopeless && !host.converged()) journal_->give_up();
     }
     return host;
   }
@@ -101,21 +91,21 @@ class CheckedSolve {
   [[nodiscard]] static Event wrong_sweep(const Attempt& attempt, Action action) {
     Event event =
         event_of(Site::compute, action, "the triangular solves leave more than rounding's backward error");
-    event.gap = worst_error(attempt);
+    event.gap = attempt.first_error();
     event.threshold = threshold;
     return event;
   }
 
   /// On an attempt that is as good as retries can make it. `steady` says that no replay has differed from it.
   void rule(const Attempt& attempt, bool steady) {
-    if (!beyond_limit(attempt) && (steady || converged(attempt))) {
-      journal_->clear_suspicions(worst_error(attempt) > threshold ? 1 : 0);
+    if (!beyond_limit(attempt) && (steady || attempt.converged())) {
+      journal_->clear_suspicions(attempt.first_error() > threshold ? 1 : 0);
       return;
     }
     Event event = wrong_sweep(attempt, Action::recomputed);  // by refinement
     event.persistent = work_->settings().max_retries > 0;
     journal_->note(event);
-    if (!converged(attempt) || !event.persistent) journal_->give_up();
+    if (!attempt.converged() || !event.persistent) journal_->give_up();
   }
 
   /// A fault below the fronts' thresholds can spoil the solves of an ill-conditioned matrix. So before the

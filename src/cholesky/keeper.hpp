@@ -78,8 +78,13 @@ class Keeper {
   [[nodiscard]] bool restore_tables(int retry) {
     journal_->note(
         event_of(Site::matrix_index, Action::restored, "the stored tables do not match their digest"));
-    work_->upload_tables();
-    if (retry >= work_->settings().max_retries) return give_up();
+    const bool last = retry >= work_->settings().max_retries;
+    if (retry > 0 || last) {
+      work_->upload_tables();
+    } else {
+      restore_chunks(0, work_->structure().image.chunks());
+    }
+    if (last) return give_up();
     rehearsal_->at(tables_uploaded);
     return true;
   }
@@ -90,6 +95,21 @@ class Keeper {
   bool give_up() {
     journal_->give_up();
     return false;
+  }
+
+  /// Finds the damaged ones among the chunks [first, end) by halving.
+  void restore_chunks(Size first, Size end) {
+    auto& work = *work_;
+    const TableImage& image = work.structure().image;
+    const TableSeal seal = image.chunk_seal(work.tables.data(), first, end);
+    if (work.crew().run(DigestValues<T>{seal, nullptr, nullptr, 0}).table_damage == 0) return;
+    if (end - first == 1) {
+      work.runtime().upload(work.tables.data() + seal.first, image.data() + seal.first,
+                            static_cast<std::size_t>(seal.count) * sizeof(TableWords));
+      return;
+    }
+    restore_chunks(first, (first + end) / 2);
+    restore_chunks((first + end) / 2, end);
   }
 
   /// Copies the values into `spare` and looks at them. A flaw counts only when it is seen twice.

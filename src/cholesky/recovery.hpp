@@ -126,7 +126,7 @@ class Recovery {
     const B& context = work_->context();
     const std::vector<T> values = download(context, work_->values);
     const std::vector<Index> exponents = download(context, work_->exponents);
-    return proves_indefinite<T>(structure(), {values, exponents, work_->panel_reader()}, suspect.front,
+    return proves_indefinite<T>(structure(), {values, exponents, work_->store_reader()}, suspect.front,
                                 suspect.record.bad_row());
   }
 

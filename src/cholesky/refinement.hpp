@@ -22,7 +22,9 @@ namespace checkmat::detail {
 struct Attempt {
   std::array<ColumnTrace, sweep_width> columns{};
   Size count = 0;
-  Digest digest = 1;  ///< of every x on the way; from 0, a first x of zeros would leave no trace
+  Digest digest = 1;        ///< of every x on the way; from 0, a first x of zeros would leave no trace
+  Digest first_digest = 0;  ///< after the first pass
+  bool cut_short = false;   ///< after the first pass, which was in doubt
 
   // Stored data that did not match its digest. The attempt then ended at once.
   bool tables = false;
@@ -33,6 +35,23 @@ struct Attempt {
   [[nodiscard]] bool damaged() const { return tables || values || exponents || panels; }
   [[nodiscard]] std::span<const ColumnTrace> traces() const {
     return {columns.data(), static_cast<std::size_t>(count)};
+  }
+
+  /// Whether it has the bits of an earlier one, as far as that one went.
+  [[nodiscard]] bool repeats(const Attempt& earlier) const {
+    return earlier.digest == (earlier.cut_short ? first_digest : digest);
+  }
+
+  [[nodiscard]] bool converged() const {
+    return std::ranges::all_of(traces(),
+                               [](const ColumnTrace& c) { return c.outcome == Outcome::converged; });
+  }
+
+  /// The worst of those that judge the sweeps.
+  [[nodiscard]] double first_error() const {
+    Largest worst;
+    for (const ColumnTrace& column : traces()) worst.add(column.out_of_range ? 0 : column.first_error);
+    return worst.value();
   }
 };
 
@@ -47,9 +66,12 @@ class Refinement {
              MatrixView<const T, Space> b, MatrixView<T, Space> x, int width)
       : work_{&work}, rehearsal_{&rehearsal}, options_{&options}, b_{b}, x_{x}, width_{width} {}
 
-  Attempt attempt(bool checked) {
+  /// It is cut short if the first pass leaves an error above `doubt`.
+  Attempt attempt(bool checked, double doubt = std::numeric_limits<double>::infinity()) {
     Attempt attempt{.count = b_.cols()};
     for (Size step = 0; !std::ranges::all_of(attempt.traces(), &ColumnTrace::done); ++step) {
+      attempt.cut_short = attempt.first_error() > doubt;
+      if (attempt.cut_short) break;
       const PassResult result = pass(attempt, step > 0, checked);
       if (checked) {
         attempt.tables = result.table_damage != 0;
@@ -63,6 +85,7 @@ class Refinement {
         attempt.digest = scramble(attempt.digest) + result.columns[lane].solution.digest;
         judge(attempt.columns.at(static_cast<std::size_t>(lane)), result.columns[lane], step);
       });
+      if (step == 0) attempt.first_digest = attempt.digest;
     }
     return attempt;
   }
@@ -134,7 +157,7 @@ class Refinement {
     auto& work = *work_;
     if (on_host()) {
       std::vector<T> swept = download(work.context(), elsewhere_);
-      sweep_on_host<T>(work.structure(), work.panel_reader(), swept, width_);
+      HostSweeps<T>{work.structure(), work.store_reader()}.solve(swept, width_);
       checkmat::copy(work.context(), swept, elsewhere_);
       return;
     }

@@ -14,9 +14,9 @@ namespace checkmat::detail {
 /// Throws InvalidArgument for a bad option of an n × n matrix, and fills in the defaults.
 [[nodiscard]] CholeskyOptions complete(CholeskyOptions options, Index n, double default_tolerance);
 
-/// Brings a front's panel to the host.
+/// Brings so many elements of the factor's store to the host, from the first on.
 template <Real T>
-using PanelReader = std::function<std::vector<T>(const Front&)>;
+using StoreReader = std::function<std::vector<T>(Size first, Size count)>;
 
 /// All that follows from a matrix's pattern, on the host.
 struct Structure {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <string>
 
 #include <checkmat/core/error.hpp>
@@ -14,10 +15,9 @@ namespace {
 
 constexpr Size word_bytes = sizeof(TableWords);
 
-/// Fills words [begin, end) with `bytes` and then zeros, and returns their digest.
-Digest fill(TableWords* words, Size begin, Size end, std::span<const std::byte> bytes, int threads) {
-  Digest digest = 0;
-#pragma omp parallel for num_threads(threads) if (end - begin > 65536) reduction(+ : digest) default(none) \
+/// Fills words [begin, end) with `bytes` and then zeros.
+void fill(TableWords* words, Size begin, Size end, std::span<const std::byte> bytes, int threads) {
+#pragma omp parallel for num_threads(threads) if (end - begin > 65536) default(none) \
     shared(words, begin, end, bytes)
   for (Size i = begin; i < end; ++i) {
     const auto rest = bytes.subspan(static_cast<std::size_t>((i - begin) * word_bytes));
@@ -28,8 +28,12 @@ Digest fill(TableWords* words, Size begin, Size end, std::span<const std::byte> 
       std::memcpy(&pair, rest.data(), rest.size());
     }
     words[i] = pair;
-    digest += TableSeal::digest(i, pair);
   }
+}
+
+Digest digest_of(const TableWords* words, Size begin, Size end) {
+  Digest digest = 0;
+  for (Size i = begin; i < end; ++i) digest += TableSeal::digest(i, words[i]);
   return digest;
 }
 
@@ -56,10 +60,16 @@ TableImage::TableImage(const Pattern& pattern, const Tree& tree, const StoreLayo
 
   words_ = std::make_unique_for_overwrite<TableWords[]>(static_cast<std::size_t>(size()));
   prefer_huge_pages(words_.get(), static_cast<std::size_t>(size() * word_bytes));
-  for (std::size_t k = 0; k < parts; ++k) {
-    if (k == mirrors_part) solve_digest_ = factor_digest_;
-    factor_digest_ += fill(words_.get(), begin_.at(k), begin_.at(k + 1), sources.at(k), threads);
-  }
+  for (std::size_t k = 0; k < parts; ++k)
+    fill(words_.get(), begin_.at(k), begin_.at(k + 1), sources.at(k), threads);
+
+  digests_.resize(static_cast<std::size_t>(chunks() + 1));
+#pragma omp parallel for num_threads(threads) if (chunks() > 2) default(none)
+  for (Size k = 0; k < chunks(); ++k)
+    digests_.data()[k + 1] = digest_of(data(), k * chunk_words, least((k + 1) * chunk_words, size()));
+  std::partial_sum(digests_.begin(), digests_.end(), digests_.begin());
+  const Size whole = begin_[mirrors_part] / chunk_words;
+  solve_digest_ = digests_.data()[whole] + digest_of(data(), whole * chunk_words, begin_[mirrors_part]);
 }
 
 PatternTables TableImage::pattern(const TableWords* copy) const {
@@ -82,8 +92,12 @@ FrontTables TableImage::fronts(const TableWords* copy) const {
           .entries = part<FrontEntry>(copy, entries_part)};
 }
 
-TableSeal TableImage::factor_seal(const TableWords* copy) const {
-  return {copy, static_cast<Index>(size()), factor_digest_};
+TableSeal TableImage::factor_seal(const TableWords* copy) const { return chunk_seal(copy, 0, chunks()); }
+
+TableSeal TableImage::chunk_seal(const TableWords* copy, Size first, Size end) const {
+  const Size begin = first * chunk_words;
+  return {copy + begin, static_cast<Index>(std::min(end * chunk_words, size()) - begin),
+          digests_.data()[end] - digests_.data()[first], static_cast<Index>(begin)};
 }
 
 TableSeal TableImage::solve_seal(const TableWords* copy) const {

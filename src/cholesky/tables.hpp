@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <checkmat/check/digest.hpp>
 #include <checkmat/core/team.hpp>
@@ -57,6 +58,7 @@ struct TableSeal {
   const TableWords* words = nullptr;
   Index count = 0;  ///< 0 verifies nothing
   Digest expected = 0;
+  Index first = 0;  ///< the number of the word that `words` points to
 
   [[nodiscard]] CHECKMAT_SHARED static Digest digest(Size i, TableWords pair) {
     return Key{2 * i}.of(pair.low) + Key{2 * i + 1}.of(pair.high);
@@ -68,7 +70,7 @@ struct TableSeal {
     DigestTally tally;
     team.stream(
         count, tally, [&](Index i) { return words[i]; },
-        [&](DigestTally& sum, Index i, TableWords pair) { sum.digest += digest(i, pair); });
+        [&](DigestTally& sum, Index i, TableWords pair) { sum.digest += digest(first + i, pair); });
     return team.reduce(tally).digest - expected;
   }
 };
@@ -93,6 +95,11 @@ class TableImage {
   }
   [[nodiscard]] TableSeal factor_seal(const TableWords* copy) const;
   [[nodiscard]] TableSeal solve_seal(const TableWords* copy) const;
+
+  /// The image is cut into chunks, so that only a damaged one need be restored.
+  static constexpr Size chunk_words = 1 << 15;
+  [[nodiscard]] Size chunks() const { return divide_up(size(), chunk_words); }
+  [[nodiscard]] TableSeal chunk_seal(const TableWords* copy, Size first, Size end) const;
 
  private:
   enum Part : std::uint8_t {
@@ -124,7 +131,7 @@ class TableImage {
   Index entries_ = 0;
   Index fronts_ = 0;
   Digest solve_digest_ = 0;
-  Digest factor_digest_ = 0;
+  std::vector<Digest> digests_{0};  ///< of the chunks before each, and of all
 };
 
 }  // namespace checkmat::detail

@@ -4,6 +4,7 @@
 // was computed suggests one, and the host tests it against the matrix itself.
 
 #include <span>
+#include <vector>
 
 #include "cholesky/structure.hpp"
 
@@ -13,7 +14,11 @@ template <Real T>
 struct PartialFactor {
   std::span<const T> values;
   std::span<const Index> exponents;
-  PanelReader<T> panel;
+  StoreReader<T> read;
+
+  [[nodiscard]] std::vector<T> panel(const Front& front) const {
+    return read(front.panel, front.panel_size());
+  }
 };
 
 /// Whether the bad pivot or update in a front's row shows, up to rounding, that the matrix is not positive

@@ -112,10 +112,9 @@ class CholeskyWorkspace : public CholeskyArrays<B, T> {
   [[nodiscard]] TableSeal solve_seal() const { return structure_->image.solve_seal(this->tables.data()); }
   [[nodiscard]] MatrixValues<T> matrix() const { return {this->values.data(), pattern().next}; }
 
-  [[nodiscard]] PanelReader<T> panel_reader() const {
-    return [this](const Front& front) {
-      return download(context(), VectorView<const T, typename B::Space>{this->store.data() + front.panel,
-                                                                        front.panel_size()});
+  [[nodiscard]] StoreReader<T> store_reader() const {
+    return [this](Size first, Size count) {
+      return download(context(), VectorView<const T, typename B::Space>{this->store.data() + first, count});
     };
   }
 

@@ -182,6 +182,18 @@ CHECKMAT_BACKEND_TEST("cholesky: sweeps that overflow by right are no fault", "[
   CHECK((report.outcome == Outcome::breakdown && report.faults_detected == 0));
 }
 
+CHECKMAT_BACKEND_TEST("cholesky: tables of many chunks are restored at the first try", "[cholesky]") {
+  Rehearsal<TestType> rehearsal{{model_problem("box27x3:10"), Precision::f64}};
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    CAPTURE(seed);
+    const Answer answer = rehearsal.strike(seed % 2 == 0 ? Call::factor : Call::solve,
+                                           {.count = 3, .site = Site::matrix_index, .seed = seed});
+    CHECK(judge(rehearsal.system, answer, *rehearsal.events) == Status::corrected);
+    CHECK(answer.has_the_bits_of(rehearsal.healthy));
+    CHECK((rehearsal.events->size() == 1 && !rehearsal.events->front().persistent));
+  }
+}
+
 /// The first pivot of the root.
 FaultPlan negative_pivot(Precision precision, bool persistent = false) {
   return {.persistent = persistent,
