@@ -65,6 +65,13 @@ class Accumulator {
     each_pair([&](int r, int c) { get(r, c, &tile(row(r), col(c))); });
   }
 
+  __device__ __forceinline__ void add(Accumulator other) {
+    each_pair([&](int r, int c) {
+      at(r, c) += other.at(r, c);
+      at(r + 1, c) += other.at(r + 1, c);
+    });
+  }
+
   /// Some rows of a panel, from one of its columns on.
   struct Operand {
     const T* corner;

@@ -42,7 +42,15 @@ class FrontTile {
     if (applied > 0) each_stored([&](int r, int c, T* place) { tile_.get(r, c, place); });
     if (needed()) add_children();
     if (in_panel()) add_entries();
-    subtract_columns(applied);
+    if constexpr (std::same_as<T, float>) {
+      // Small products, rounded one by one against a diagonal element, would all err the same way.
+      const Tile assembled = tile_;
+      tile_ = {};
+      subtract_columns(applied);
+      tile_.add(assembled);
+    } else {
+      subtract_columns(applied);
+    }
     if (in_panel() || data_.strikes.count > 0) {
       __syncthreads();
       tile_.put(square());
