@@ -27,6 +27,11 @@ class Accumulator {
   static constexpr int stage_size = 2 * depth * Square<T>::pitch;
   static constexpr int shared_size = stages * stage_size;
 
+  /// Zeros. An initialiser would become a loop, and one index that is not a constant puts all in local memory.
+  __device__ __forceinline__ Accumulator() {
+    each_pair([&](int r, int c) { at(r, c) = at(r + 1, c) = 0; });
+  }
+
   __device__ __forceinline__ static int top() { return warp_rank() % 2 * 32; }
   __device__ __forceinline__ static int left() { return warp_rank() / 2 * 32; }
   __device__ __forceinline__ static int row(int r) {
@@ -176,7 +181,7 @@ class Accumulator {
     }
   }
 
-  T sums_[2][4][4]{};
+  T sums_[2][4][4];
 };
 
 }  // namespace checkmat::detail

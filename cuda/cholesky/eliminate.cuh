@@ -84,7 +84,14 @@ __device__ __forceinline__ void subtract_piece(C c, B b, FrontWindow window, int
 }
 
 __device__ __forceinline__ float inverse_root(float x) { return __frsqrt_rn(x); }
-__device__ __forceinline__ double inverse_root(double x) { return rsqrt(x); }
+
+/// For a good pivot. The library's has a branch for other numbers, which no instruction can be moved across.
+__device__ __forceinline__ double inverse_root(double x) {
+  double guess = 0;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = multiply_add(-x * guess, guess, 1.0);
+  return multiply_add(guess * error, multiply_add(error, 0.375, 0.5), guess);
+}
 
 /// Solves this thread's row in the step at column `first`. Each thread factors the step's diagonal block for
 /// itself, which is quicker than handing it round. Returns whether the row's own pivot, if it has one, is

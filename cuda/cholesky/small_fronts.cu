@@ -21,14 +21,14 @@ template <Real T>
 class SmallFront {
  public:
   CHECKMAT_SHARED static constexpr std::size_t shared_bytes(int rows) {
-    return (sizeof(double) + sizeof(Route)) * rows + sizeof(T) * Packed<T>::size(rows);
+    return sizeof(Front) + (sizeof(double) + sizeof(Route)) * rows + sizeof(T) * Packed<T>::size(rows);
   }
 
-  __device__ __forceinline__ SmallFront(const FrontLaunch<T>& launch, Index f, double* shared)
+  __device__ __forceinline__ SmallFront(const FrontLaunch<T>& launch, Index f, const Front& front, double* shared)
       : launch_{launch},
         data_{launch.data},
         f_{f},
-        front_{data_.tables.fronts[f]},
+        front_{front},
         weights_{shared},
         routes_{reinterpret_cast<Route*>(shared + front_.rows())},
         m_{reinterpret_cast<T*>(routes_ + front_.rows()), front_.rows()} {}
@@ -185,7 +185,7 @@ class SmallFront {
   const FrontLaunch<T>& launch_;
   const Factoring<T>& data_;
   Index f_;
-  Front front_;
+  const Front& front_;
   double* weights_;
   Route* routes_;
   Packed<T> m_;
@@ -193,11 +193,15 @@ class SmallFront {
 };
 
 template <Real T>
-__global__ void __launch_bounds__(small_front_rows, 5)
+__global__ void __launch_bounds__(small_front_rows, 4)
     factor_small_fronts(const __grid_constant__ FrontLaunch<T> launch) {
-  extern __shared__ double shared[];
+  extern __shared__ int4 shared[];
   const Index f = launch.tasks[blockIdx.x].front;
-  if (!is_idle(launch, f)) SmallFront<T>{launch, f, shared}.run();
+  if (is_idle(launch, f)) return;
+  auto& front = *reinterpret_cast<Front*>(shared);  // elimination needs the registers
+  if (thread_rank() == 0) front = launch.data.tables.fronts[f];
+  __syncthreads();
+  SmallFront<T>{launch, f, front, reinterpret_cast<double*>(&front + 1)}.run();
 }
 
 }  // namespace

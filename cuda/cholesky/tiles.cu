@@ -241,10 +241,10 @@ class FrontTile {
     const Index size = height();
 #pragma unroll
     for (int r = 0; r < 4; ++r) {
-      T element = 0;
+      bool bad = false;
 #pragma unroll
-      for (int c = 0; c < 8; ++c) element = Tile::row(r) == Tile::col(c) ? tile_.at(r, c) : element;
-      if (Tile::row(r) < size && !is_good_update(element)) report_bad_row(launch_, f_, top() + Tile::row(r));
+      for (int c = 0; c < 8; ++c) bad |= (Tile::row(r) == Tile::col(c)) & !is_good_update(tile_.at(r, c));
+      if (bad && Tile::row(r) < size) report_bad_row(launch_, f_, top() + Tile::row(r));
     }
   }
 
@@ -282,14 +282,14 @@ class FrontTile {
       });
     }
     // Each round halves the columns that a lane holds.
-#pragma unroll
-    for (int half = 4; half > 0; half /= 2) {
-      const bool upper = (lane_rank() & 4 * half) != 0;
-#pragma unroll
-      for (int c = 0; c < half; ++c)
-        sums[c] = (upper ? sums[c + half] : sums[c]) + exchange(upper ? sums[c] : sums[c + half], 4 * half);
-    }
-    memory_.sums[warp_rank() % 2][Tile::col(lane_rank() / 4)] = sums[0];
+    const auto fold = [](double low, double high, int distance) {
+      const bool upper = (lane_rank() & distance) != 0;
+      return (upper ? high : low) + exchange(upper ? +low : +high, distance);
+    };
+    const auto fold_four = [&](int c) {
+      return fold(fold(sums[c], sums[c + 4], 16), fold(sums[c + 2], sums[c + 6], 16), 8);
+    };
+    memory_.sums[warp_rank() % 2][Tile::col(lane_rank() / 4)] = fold(fold_four(0), fold_four(1), 4);
     add_from_warp(&data_.records[f_].digest, digest);
     __syncthreads();
     if (const int k = thread_rank(); k < front_tile)
@@ -332,7 +332,7 @@ class FrontTile {
 };
 
 template <Real T>
-__global__ void __launch_bounds__(tile_block_threads, 4)
+__global__ void __launch_bounds__(tile_block_threads, 3)
     factor_tiles(const __grid_constant__ FrontLaunch<T> launch) {
   extern __shared__ int4 shared[];
   auto& memory = *reinterpret_cast<TileMemory<T>*>(shared);
