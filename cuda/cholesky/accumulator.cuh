@@ -27,7 +27,8 @@ class Accumulator {
   static constexpr int stage_size = 2 * depth * Square<T>::pitch;
   static constexpr int shared_size = stages * stage_size;
 
-  /// Zeros. An initialiser would become a loop, and one index that is not a constant puts all in local memory.
+  /// Zeros. An initialiser would become a loop, and one index that is not a constant puts all in local
+  /// memory.
   __device__ __forceinline__ Accumulator() {
     each_pair([&](int r, int c) { at(r, c) = at(r + 1, c) = 0; });
   }

@@ -10,10 +10,6 @@
 #include "cholesky/vendor.hpp"
 
 namespace checkmat::detail {
-Index knob(const char* name, Index value) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : value;
-}  // TUNING
 namespace {
 
 /// Enqueues a Schedule. A stage's small fronts run beside its tiles, and cuBLAS runs between its rounds.
@@ -35,7 +31,7 @@ class GpuEngine final : public FrontEngine<T> {
   [[nodiscard]] std::span<const std::byte> tables() const override { return tables_; }
 
   [[nodiscard]] Size scratch_bytes() const override {
-    return vendor_bytes() + schedule_.sums * Size{sizeof(double)} +
+    return vendor_bytes() + sums_count() * Size{sizeof(double)} +
            counter_count() * Size{sizeof(std::uint32_t)};
   }
 
@@ -44,7 +40,7 @@ class GpuEngine final : public FrontEngine<T> {
     notes_ = reinterpret_cast<const FrontNotes*>(tables);
     tasks_ = reinterpret_cast<const Task*>(notes_ + fronts());
     sums_ = reinterpret_cast<double*>(scratch + vendor_bytes());
-    counters_ = reinterpret_cast<std::uint32_t*>(sums_ + schedule_.sums);
+    counters_ = reinterpret_cast<std::uint32_t*>(sums_ + sums_count());
     mailbox_ = make_pinned(sizeof(Index));
     side_ = make_stream_beside(stream());
     event_ = make_event();
@@ -80,6 +76,12 @@ class GpuEngine final : public FrontEngine<T> {
   [[nodiscard]] Size fronts() const { return std::ssize(tree_->fronts); }
   [[nodiscard]] Index stop_word() const { return *static_cast<const volatile Index*>(mailbox_.get()); }
   [[nodiscard]] Size counter_count() const { return 1 + fronts() + schedule_.tiles; }
+
+  /// A sweep's relay takes the end of their place.
+  [[nodiscard]] Size sums_count() const {
+    return std::max(schedule_.sums, Size{schedule_.relayed} * sweep_width);
+  }
+
   [[nodiscard]] Size vendor_bytes() const {
     return has_large_ ? Size{VendorStreams::count} * VendorStreams::workspace_bytes : 0;
   }
@@ -167,8 +169,10 @@ class GpuEngine final : public FrontEngine<T> {
 
   void sweep(const Sweeping<T>& data, TaskRange tasks, bool forward) {
     const CurrentDevice current{context_.device()};
-    runtime().zero(counters_, 2 * tree_->fronts.size() * sizeof(std::uint32_t));
-    launch_sweep(SweepLaunch<T>{data, tasks_, tasks.first, notes_, counters_, counters_ + fronts()},
+    const auto relayed = static_cast<std::size_t>(Size{schedule_.relayed} * data.width);
+    auto* const relay = reinterpret_cast<Bits<T>*>(counters_) - relayed;
+    runtime().zero(relay, relayed * sizeof(T) + 2 * tree_->fronts.size() * sizeof(std::uint32_t));
+    launch_sweep(SweepLaunch<T>{data, tasks_, tasks.first, notes_, counters_, counters_ + fronts(), relay},
                  tasks.count, forward, stream());
   }
 
@@ -192,12 +196,12 @@ class GpuEngine final : public FrontEngine<T> {
 }  // namespace
 
 FrontPolicy front_policy(const Cuda& /*context*/) {
-  return {.small_rows = knob("SMALL", small_front_rows),
-          .small_crowd = knob("CROWD", 256),
-          .large_pivots = knob("LP", 512),
-          .large_rows = knob("LR", 1500),
+  return {.small_rows = small_front_rows,
+          .small_crowd = 256,
+          .large_pivots = 512,
+          .large_rows = 1500,
           .tiled_strip_bits = 6,
-          .large_strip_bits = static_cast<std::uint8_t>(knob("STRIP", 9))};
+          .large_strip_bits = 9};
 }
 
 template <Real T>

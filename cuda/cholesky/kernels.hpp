@@ -36,8 +36,10 @@ struct SweepLaunch {
   const Task* tasks = nullptr;  ///< all of them
   Size first = 0;
   const FrontNotes* notes = nullptr;
-  std::uint32_t* solved = nullptr;   ///< for each front, its finished pivot tiles
+  // These start as zeros.
+  std::uint32_t* solved = nullptr;   ///< for each front, the pivot tiles that the backward sweep has finished
   std::uint32_t* arrived = nullptr;  ///< and the row tiles that its children have passed on
+  Bits<T>* relay = nullptr;          ///< the unknowns, on their way to their front's other blocks
 };
 
 template <Real T>

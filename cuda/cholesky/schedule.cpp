@@ -154,8 +154,12 @@ Schedule::Schedule(const Tree& tree) : notes(tree.fronts.size()) {
       if (front.kind != FrontKind::small)
         stage_sums +=
             front.panel_tiles() * (front_tile - 1) + front.tile_number(front.row_tiles(), front.row_tiles());
-      if (front.parent >= 0) notes.data()[front.parent].awaited += front.row_tiles() - front.pivot_tiles();
+      if (front.parent >= 0)
+        notes.data()[front.parent].awaited +=
+            static_cast<std::uint32_t>(front.row_tiles() - front.pivot_tiles());
       tiles += front.panel_tiles();
+      notes.data()[f].relay = relayed;
+      if (!Planner::suits_a_warp(front)) relayed += front.pivots;
     }
     sums = std::max(sums, stage_sums);
   }

@@ -33,8 +33,9 @@ struct alignas(8) Task {
 
 /// What a GPU knows of a front beside its Front.
 struct alignas(8) FrontNotes {
-  Size sums = 0;     ///< where its partial sums begin: a row of them for each panel tile, one for each other
-  Size awaited = 0;  ///< the row tiles of its children's updates
+  Size sums = 0;  ///< where its partial sums begin: a row of them for each panel tile, one for each other
+  std::uint32_t awaited = 0;  ///< the row tiles of its children's updates
+  Index relay = 0;            ///< the pivots of all earlier fronts that blocks sweep
 };
 
 struct TaskRange {
@@ -67,6 +68,7 @@ struct Schedule {
   TaskRange backward;
   Size sums = 0;  ///< the most partial sums of a stage
   Size tiles = 0;
+  Index relayed = 0;  ///< the pivots of all fronts that blocks sweep
 };
 
 }  // namespace checkmat::detail

@@ -19,11 +19,14 @@ __device__ __forceinline__ std::uint32_t acquire(const std::uint32_t* counter) {
   return value;
 }
 
-/// Waits until a counter reaches a value, and returns what it saw. After some seconds it pretends that it
-/// has, so that a damaged counter leaves a wrong result for the checks instead of a hung GPU.
+/// A wait ends within a minute, so that a lost signal leaves a wrong result for the checks instead of a
+/// hung GPU.
+inline constexpr int most_polls = 1 << 26;
+
+/// Waits until a counter reaches a value, and returns what it saw.
 __device__ __forceinline__ std::uint32_t await_count(const std::uint32_t* counter, std::uint32_t needed) {
 #pragma unroll 1
-  for (int polls = 0; polls < 1 << 26; ++polls) {
+  for (int polls = 0; polls < most_polls; ++polls) {
     if (const std::uint32_t seen = acquire(counter); seen >= needed) return seen;
   }
   return needed;
@@ -32,6 +35,38 @@ __device__ __forceinline__ std::uint32_t await_count(const std::uint32_t* counte
 /// One thread calls this after a barrier, to publish what the threads have written.
 __device__ __forceinline__ void add_count(std::uint32_t* counter, std::uint32_t amount) {
   asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(counter), "r"(amount) : "memory");
+}
+
+/// Numbers that are their own signals, which saves a fence and a round trip. A place starts as zero, and gets
+/// the complement of its number's bits.
+template <Real T>
+struct Relay {
+  volatile Bits<T>* places;
+  Index size;
+
+  __device__ __forceinline__ void send(Index i, T value) const {
+    places[i] = greatest<Bits<T>>(~to_bits(value), 1);  // a NaN stays one
+  }
+
+  /// Zero until number i has arrived. Those beyond the size are there, and are 0.
+  [[nodiscard]] __device__ __forceinline__ Bits<T> look(Index i) const {
+    return i < size ? places[i] : ~Bits<T>{0};
+  }
+
+  __device__ __forceinline__ static T value(Bits<T> seen) { return from_bits<T>(~seen); }
+};
+
+/// Sums eight values, each over the lanes that are equal modulo 4. Lane k gets the sum of value k / 4.
+template <Real T>
+__device__ __forceinline__ T sum_eight(const T (&values)[8]) {
+  const auto fold = [](T low, T high, int distance) {
+    const bool upper = (lane_rank() & distance) != 0;
+    return (upper ? high : low) + exchange(upper ? +low : +high, distance);
+  };
+  const auto fold_four = [&](int c) {
+    return fold(fold(values[c], values[c + 4], 16), fold(values[c + 2], values[c + 6], 16), 8);
+  };
+  return fold(fold_four(0), fold_four(1), 4);
 }
 
 template <Real T>

@@ -24,7 +24,8 @@ class SmallFront {
     return sizeof(Front) + (sizeof(double) + sizeof(Route)) * rows + sizeof(T) * Packed<T>::size(rows);
   }
 
-  __device__ __forceinline__ SmallFront(const FrontLaunch<T>& launch, Index f, const Front& front, double* shared)
+  __device__ __forceinline__ SmallFront(const FrontLaunch<T>& launch, Index f, const Front& front,
+                                        double* shared)
       : launch_{launch},
         data_{launch.data},
         f_{f},
@@ -74,12 +75,12 @@ class SmallFront {
     const int i = thread_rank();
     const Index begin = data_.tables.tile_entries[front_.tiles];
     const Index end = data_.tables.tile_entries[front_.tiles + front_.panel_tiles()];
-    if (data_.checked && i < front_.rows()) {
-      weights_[i] = front_weight(data_.tables.row(front_, i));
-      if (i < front_.pivots) expected_ = data_.predictions[front_.first + i];
-      for (Index c = i; c < front_.children; c += front_.rows())
-        expected_ += data_.records[front_.first_child + c].update_sum;
-    }
+    // The check's loads are used last, so that nothing waits for them.
+    const bool weighs = data_.checked && i < front_.rows();
+    const Index row = weighs ? data_.tables.row(front_, i) : 0;
+    const double prediction = weighs && i < front_.pivots ? data_.predictions[front_.first + i] : 0;
+    const FrontRecord* const children = data_.records + front_.first_child;
+    const double inherited = weighs && i < front_.children ? children[i].update_sum : 0;
     for (int e = i; e < Packed<T>::size(front_.rows()); e += threads()) m_.data[e] = 0;
     __syncthreads();
     for (Index e = begin + i; e < end; e += threads()) {
@@ -88,6 +89,13 @@ class SmallFront {
     }
 #pragma unroll 1
     for (Index c = 0; c < front_.children; ++c) add_child(c);
+    if (weighs) {
+      weights_[i] = front_weight(row);
+      expected_ = prediction + inherited;
+#pragma unroll 1
+      for (Index c = i + front_.rows(); c < front_.children; c += front_.rows())
+        expected_ += children[c].update_sum;
+    }
     __syncthreads();
   }
 

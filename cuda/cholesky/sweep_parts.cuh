@@ -54,8 +54,7 @@ struct SweptFront {
   }
 
   __device__ __forceinline__ void await_children() const {
-    if (front.children > 0)
-      await_count(launch.arrived + f, static_cast<std::uint32_t>(launch.notes[f].awaited));
+    if (front.children > 0) await_count(launch.arrived + f, launch.notes[f].awaited);
   }
 
   /// Then all ancestors are solved too.

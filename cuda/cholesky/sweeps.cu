@@ -12,11 +12,11 @@ constexpr int sweep_threads = sweep_warps * warp_size;
 template <Real T, int W, bool Forward>
 __global__ void __launch_bounds__(sweep_threads, W == 1 ? 3 : 2)
     sweep_fronts(const __grid_constant__ SweepLaunch<T> launch) {
-  __shared__ SweepMemory<T, W> memory;
+  __shared__ SweepMemory<T, W, Forward> memory;
   if (*launch.data.damage != 0) return;
   const Task task = launch.tasks[launch.first + blockIdx.x];
   if (task.col != Task::group) {
-    TileSweep<T, W> tiles{launch, task.front, memory};
+    TileSweep<T, W, Forward> tiles{launch, task.front, memory};
     if constexpr (Forward) tiles.forward(task.row);
     if constexpr (!Forward) tiles.backward(task.col);
   } else if (warp_rank() < task.row) {

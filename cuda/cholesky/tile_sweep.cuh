@@ -4,23 +4,25 @@
 // of a tile, and lane k rows k and k + 32. A tile is loaded before the wait for the unknowns that it
 // multiplies.
 
-#include "cholesky/eliminate.cuh"
+#include "cholesky/substitution.cuh"
 #include "cholesky/sweep_parts.cuh"
 
 namespace checkmat::detail {
 
-template <Real T, int W>
+template <Real T, int W, bool Forward>
 struct SweepMemory {
-  T diagonal[Packed<T>::size(front_tile)];
+  Substitution<T, Forward> diagonal;
   T sums[sweep_warps][front_tile * W];
-  std::uint32_t solved;
 };
 
-template <Real T, int W>
+template <Real T, int W, bool Forward>
 class TileSweep : SweptFront<T, W> {
  public:
-  __device__ __forceinline__ TileSweep(const SweepLaunch<T>& sweep, Index number, SweepMemory<T, W>& memory)
-      : SweptFront<T, W>{sweep, number}, memory_{memory} {}
+  __device__ __forceinline__ TileSweep(const SweepLaunch<T>& sweep, Index number,
+                                       SweepMemory<T, W, Forward>& memory)
+      : SweptFront<T, W>{sweep, number},
+        memory_{memory},
+        relay_{sweep.relay + Size{sweep.notes[number].relay} * W, front.pivots * W} {}
 
   __device__ __forceinline__ void forward(Index s) {
     const bool pivots = s < front.pivot_tiles();
@@ -40,15 +42,19 @@ class TileSweep : SweptFront<T, W> {
 #pragma unroll 1
     for (Index t = 0; t < end; ++t) {
       if (t > 0) load(s, t);
-      await_tiles(t + 1);
-      const Index j = t * front_tile + first_column();
-      const Row<T, W> own = lane_rank() < columns && j + lane_rank() < front.pivots
-                                ? Row<T, W>::read(launch.data.x, front.first + j + lane_rank())
-                                : Row<T, W>{};
+      // Lane c·W + v fetches the unknown of column c for vector v.
+      const Index e = (t * front_tile + first_column()) * W + lane_rank() % (columns * W);
+      Bits<T> seen = relay_.look(e);
       digest_tile(s, t);
+#pragma unroll 1
+      for (int polls = 0; seen == 0 && polls < most_polls; ++polls) seen = relay_.look(e);
+      const T own = Relay<T>::value(seen);
+      __syncwarp();
 #pragma unroll
       for (int c = 0; c < columns; ++c) {
-        const Row<T, W> solved = own.map([&](T v) { return __shfl_sync(whole_warp, v, c); });
+        Row<T, W> solved;
+#pragma unroll
+        for (int v = 0; v < W; ++v) solved.of[v] = __shfl_sync(whole_warp, own, c * W + v);
         sums[0].add(-tile_[0][c], solved);
         sums[1].add(-tile_[1][c], solved);
       }
@@ -61,50 +67,55 @@ class TileSweep : SweptFront<T, W> {
 #pragma unroll
         for (const T* sum : memory_.sums) own[q] += sum[k * W + warp_rank()];
       });
-      if (pivots) substitute<true>(own, height);
-      T* const to = pivots ? launch.data.x + Size{front.first + front.tile_start(s)} * W
-                           : launch.data.passed + (front.list + front.tile_start(s) - front.pivots) * W;
-      each_row(height, [&](int q, int k) { to[k * W + warp_rank()] = own[q]; });
+      if (pivots) {
+        solve(s, own);
+      } else {
+        T* const passed = launch.data.passed + (front.list + front.tile_start(s) - front.pivots) * W;
+        each_row(height, [&](int q, int k) { passed[k * W + warp_rank()] = own[q]; });
+      }
     }
-    publish(pivots ? launch.solved + f : launch.arrived + front.parent);
+    if (!pivots) publish(launch.arrived + front.parent);
     if (launch.data.seen != nullptr) add_from_warp(launch.data.seen + f, digest_);
   }
 
   __device__ __forceinline__ void backward(Index t) {
     const Index width = front.tile_height(t);
+    if (warp_rank() < W) {
+      each_row(width,
+               [&](int, int k) { memory_.sums[1][k * W + warp_rank()] = unknowns(t)[k * W + warp_rank()]; });
+    }
     load_diagonal(t);
-    Row<T, W> sums[columns];
+    T sums[W][columns]{};
 #pragma unroll 1
     for (Index s = front.row_tiles() - 1; s > t; --s) {
-      Index sources[2]{-1, -1};
-      each_row(front.tile_height(s),
-               [&](int q, int k) { sources[q] = launch.data.tables.row(front, front.tile_start(s) + k); });
-      load(s, t);
-      if (s == front.row_tiles() - 1) {
-        if (thread_rank() == 0) this->await_parent();
-        __syncthreads();
+      Row<T, W> solved[2];
+      if (s >= front.pivot_tiles()) {
+        load_with_ancestors(s, t, solved);
+      } else {
+        load_with_pivots(s, t, solved);
       }
-      await_tiles(front.pivot_tiles() - s);
 #pragma unroll
-      for (int q = 0; q < 2; ++q) {
-        const Row<T, W> solved = sources[q] >= 0 ? Row<T, W>::read(launch.data.x, sources[q]) : Row<T, W>{};
-#pragma unroll
-        for (int c = 0; c < columns; ++c) sums[c].add(-tile_[q][c], solved);
+      for (int e = 0; e < 2 * W * columns; ++e) {
+        const int q = e / (W * columns);
+        T& sum = sums[e / columns % W][e % columns];
+        sum = multiply_add(-tile_[q][e % columns], solved[q].of[e / columns % W], sum);
       }
     }
-    T* const x = launch.data.x + Size{front.first + front.tile_start(t)} * W;
-    T own[2]{};
-    if (warp_rank() < W) each_row(width, [&](int q, int k) { own[q] = x[k * W + warp_rank()]; });
+    __syncwarp();
 #pragma unroll
-    for (int c = 0; c < columns; ++c) {
-      const Row<T, W> total = sums[c].map([](T v) { return warp_sum(v); });
-      if (lane_rank() == 0) total.write(memory_.sums[0], first_column() + c);
+    for (int v = 0; v < W; ++v) {
+      T total = sum_eight(sums[v]);
+      total += exchange(total, 1);
+      total += exchange(total, 2);
+      if (lane_rank() % 4 == 0) memory_.sums[0][(first_column() + lane_rank() / 4) * W + v] = total;
     }
     __syncthreads();
     if (warp_rank() < W) {
-      each_row(width, [&](int q, int k) { own[q] += memory_.sums[0][k * W + warp_rank()]; });
-      substitute<false>(own, width);
-      each_row(width, [&](int q, int k) { x[k * W + warp_rank()] = own[q]; });
+      T own[2]{};
+      each_row(width, [&](int q, int k) {
+        own[q] = memory_.sums[0][k * W + warp_rank()] + memory_.sums[1][k * W + warp_rank()];
+      });
+      solve(t, own);
     }
     publish(launch.solved + f);
   }
@@ -147,53 +158,55 @@ class TileSweep : SweptFront<T, W> {
     }
   }
 
-  /// With the inverses of its pivots in their place.
   __device__ __forceinline__ void load_diagonal(Index t) {
+    T pivots[2]{};
+    each_row(front.tile_height(t),
+             [&](int q, int k) { pivots[q] = *this->panel(t * front_tile + k, t * front_tile + k); });
     load(t, t);
-    const Packed<T> diagonal{memory_.diagonal, front_tile};
-    each_row(front_tile, [&](int q, int k) {
-      const int own = k - first_column();
-#pragma unroll
-      for (int c = 0; c < columns; ++c) {
-        if (c <= own) diagonal(k, first_column() + c) = tile_[q][c];
-      }
-      if (own >= 0 && own < columns && k < front.tile_height(t)) diagonal(k, k) = 1 / diagonal(k, k);
-    });
+    memory_.diagonal.prepare(tile_, pivots, first_column());
   }
 
-  /// One warp solves one right-hand side with the diagonal tile, or with its transpose.
-  template <bool Forward>
-  __device__ __forceinline__ void substitute(T (&own)[2], int size) const {
-    const Packed<T> diagonal{memory_.diagonal, front_tile};
-    const auto element = [&](int k, int j) {
-      if constexpr (Forward) return k > j ? diagonal(k, j) : T{0};
-      return k < j ? diagonal(j, k) : T{0};
-    };
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int q = Forward ? half : 1 - half;
-      const int k = q * warp_size + lane_rank();
-      const T inverse = diagonal(k, k);
-      const int count = least(size - q * warp_size, warp_size);
-#pragma unroll 4
-      for (int step = 0; step < count; ++step) {
-        const int lane = Forward ? step : count - 1 - step;
-        const int j = q * warp_size + lane;
-        const T solved = __shfl_sync(whole_warp, own[q] * inverse, lane);
-        own[q] = multiply_add(-element(k, j), solved, own[q]);
-        if (half == 0) own[1 - q] = multiply_add(-element(k ^ warp_size, j), solved, own[1 - q]);
-      }
-      own[q] *= inverse;
+  /// These two load a tile, and then the unknowns of its rows.
+  __device__ __forceinline__ void load_with_ancestors(Index s, Index t, Row<T, W> (&solved)[2]) {
+    Index sources[2]{};
+    each_row(front.tile_height(s),
+             [&](int q, int k) { sources[q] = launch.data.tables.row(front, front.tile_start(s) + k); });
+    load(s, t);
+    if (s == front.row_tiles() - 1) {
+      if (thread_rank() == 0) this->await_parent();
+      __syncthreads();
     }
+    each_row(front.tile_height(s),
+             [&](int q, int) { solved[q] = Row<T, W>::read(launch.data.x, sources[q]); });
   }
 
-  /// Waits until so many of the front's pivot tiles are solved.
-  __device__ __forceinline__ void await_tiles(Index count) {
-    if (solved_ >= count) return;
-    __syncthreads();
-    if (thread_rank() == 0) memory_.solved = await_count(launch.solved + f, count);
-    __syncthreads();
-    solved_ = static_cast<Index>(memory_.solved);
+  __device__ __forceinline__ void load_with_pivots(Index s, Index t, Row<T, W> (&solved)[2]) {
+    load(s, t);
+    // All of a lane's numbers are looked at in each round, so that one round trip follows their arrival.
+    Bits<T> seen[2 * W];
+    for (int polls = 0, missing = 1; missing > 0 && polls < most_polls; ++polls) {
+#pragma unroll
+      for (int e = 0; e < 2 * W; ++e)
+        seen[e] = relay_.look((s * front_tile + e / W * warp_size + lane_rank()) * W + e % W);
+      missing = 0;
+#pragma unroll
+      for (const Bits<T> bits : seen) missing += bits == 0 ? 1 : 0;
+    }
+#pragma unroll
+    for (int e = 0; e < 2 * W; ++e) solved[e / W].of[e % W] = Relay<T>::value(seen[e]);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ T* unknowns(Index t) const {
+    return launch.data.x + Size{front.first + t * front_tile} * W;
+  }
+
+  /// Warp v finds the unknowns of pivot tile t for vector v, and hands them on.
+  __device__ __forceinline__ void solve(Index t, T (&own)[2]) const {
+    memory_.diagonal.solve(own, front.tile_height(t));
+    each_row(front.tile_height(t), [&](int q, int k) {
+      relay_.send((t * front_tile + k) * W + warp_rank(), own[q]);
+      unknowns(t)[k * W + warp_rank()] = own[q];
+    });
   }
 
   __device__ __forceinline__ static void publish(std::uint32_t* counter) {
@@ -201,10 +214,10 @@ class TileSweep : SweptFront<T, W> {
     if (thread_rank() == 0) add_count(counter, 1);
   }
 
-  SweepMemory<T, W>& memory_;
+  SweepMemory<T, W, Forward>& memory_;
+  Relay<T> relay_;  ///< the front's
   T tile_[2][columns];
   Digest digest_ = 0;
-  Index solved_ = 0;
 };
 
 }  // namespace checkmat::detail

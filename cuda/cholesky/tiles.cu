@@ -19,6 +19,7 @@ struct TileMemory {
   double weights[2][front_tile];  ///< of the rows and the columns; 0 beyond them
   double sums[2][front_tile];
   Front front;
+  double* partial_sums;  ///< the front's
   std::uint32_t ready;
 };
 
@@ -38,7 +39,7 @@ class FrontTile {
 
   __device__ __forceinline__ void run() {
     const Index applied = front_.kind == FrontKind::large ? least(launch_.applied, front_.pivots) : 0;
-    if (data_.checked) weigh();
+    const Index weighed = data_.checked ? row_to_weigh() : -1;
     if (applied > 0) each_stored([&](int r, int c, T* place) { tile_.get(r, c, place); });
     if (needed()) add_children();
     if (in_panel()) add_entries();
@@ -60,6 +61,9 @@ class FrontTile {
       tile_.get(square());
     }
     each_stored([&](int r, int c, T* place) { tile_.put(r, c, place); });
+    if (data_.checked)
+      memory_.weights[thread_rank() / front_tile][thread_rank() % front_tile] =
+          weighed < 0 ? 0 : front_weight(weighed);
     if (in_panel()) {
       __syncthreads();
       if (thread_rank() == 0) add_count(progress(s_), 1);
@@ -115,13 +119,11 @@ class FrontTile {
                     top(), left());
   }
 
-  __device__ __forceinline__ void weigh() const {
-    const int side = thread_rank() / front_tile;
+  /// A thread has one of the tile's rows or columns, or −1. It is loaded long before its use.
+  [[nodiscard]] __device__ __forceinline__ Index row_to_weigh() const {
     const int k = thread_rank() % front_tile;
-    const Index tile = side == 0 ? s_ : t_;
-    memory_.weights[side][k] = k < front_.tile_height(tile)
-                                   ? front_weight(data_.tables.row(front_, front_.tile_start(tile) + k))
-                                   : 0;
+    const Index tile = thread_rank() < front_tile ? s_ : t_;
+    return k < front_.tile_height(tile) ? data_.tables.row(front_, front_.tile_start(tile) + k) : -1;
   }
 
   /// The lanes look at 32 children at a time, since few of many reach a tile.
@@ -261,10 +263,6 @@ class FrontTile {
     return sum;
   }
 
-  [[nodiscard]] __device__ __forceinline__ double* partial_sums() const {
-    return launch_.sums + launch_.notes[f_].sums;
-  }
-
   /// The tile's share of panelᵀ·w, and of the digest, to which a zero adds nothing.
   __device__ __forceinline__ void sum_panel() {
     const Index rows = height();
@@ -281,19 +279,12 @@ class FrontTile {
         digest += panel_digest(shape, i + Tile::row(r), j + Tile::col(c), element);
       });
     }
-    // Each round halves the columns that a lane holds.
-    const auto fold = [](double low, double high, int distance) {
-      const bool upper = (lane_rank() & distance) != 0;
-      return (upper ? high : low) + exchange(upper ? +low : +high, distance);
-    };
-    const auto fold_four = [&](int c) {
-      return fold(fold(sums[c], sums[c + 4], 16), fold(sums[c + 2], sums[c + 6], 16), 8);
-    };
-    memory_.sums[warp_rank() % 2][Tile::col(lane_rank() / 4)] = fold(fold_four(0), fold_four(1), 4);
+    memory_.sums[warp_rank() % 2][Tile::col(lane_rank() / 4)] = sum_eight(sums);
     add_from_warp(&data_.records[f_].digest, digest);
     __syncthreads();
     if (const int k = thread_rank(); k < front_tile)
-      partial_sums()[front_.tile_number(s_, t_) * front_tile + k] = memory_.sums[0][k] + memory_.sums[1][k];
+      memory_.partial_sums[front_.tile_number(s_, t_) * front_tile + k] =
+          memory_.sums[0][k] + memory_.sums[1][k];
   }
 
   /// The tile's share of wᵀ·update·w.
@@ -316,7 +307,7 @@ class FrontTile {
     if (lane_rank() == 0) memory_.sums[0][warp_rank()] = total;
     __syncthreads();
     if (const double* quarters = memory_.sums[0]; thread_rank() == 0) {
-      partial_sums()[front_.panel_tiles() * (front_tile - 1) + front_.tile_number(s_, t_)] =
+      memory_.partial_sums[front_.panel_tiles() * (front_tile - 1) + front_.tile_number(s_, t_)] =
           2 * ((quarters[0] + quarters[1]) + (quarters[2] + quarters[3]));
     }
   }
@@ -338,7 +329,11 @@ __global__ void __launch_bounds__(tile_block_threads, 3)
   auto& memory = *reinterpret_cast<TileMemory<T>*>(shared);
   const Task task = launch.tasks[blockIdx.x];
   if (is_idle(launch, task.front)) return;
-  if (thread_rank() == 0) memory.front = launch.data.tables.fronts[task.front];
+  if (thread_rank() == 0) {
+    const Size sums = launch.notes[task.front].sums;
+    memory.front = launch.data.tables.fronts[task.front];
+    memory.partial_sums = launch.sums + sums;
+  }
   __syncthreads();
   FrontTile<T>{launch, task, memory}.run();
 }

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int verdict_threads = 256;
 constexpr int groups = verdict_threads / front_tile;
+constexpr int batch = 8;
 
 struct Books {
   double update_sum = 0;
@@ -25,7 +26,10 @@ __device__ __forceinline__ Books merge_block(Books books) {
   constexpr int warps = verdict_threads / warp_size;
   __shared__ double parts[2][warps];
   books = merge_lanes(books, warp_size);
-  if (lane_rank() == 0) parts[0][warp_rank()] = books.update_sum, parts[1][warp_rank()] = books.gap;
+  if (lane_rank() == 0) {
+    parts[0][warp_rank()] = books.update_sum;
+    parts[1][warp_rank()] = books.gap;
+  }
   __syncthreads();
   return merge_lanes(Books{parts[0][lane_rank() % warps], parts[1][lane_rank() % warps]}, warps);
 }
@@ -35,28 +39,38 @@ __global__ void __launch_bounds__(verdict_threads)
     judge_fronts(const __grid_constant__ FrontLaunch<T> launch) {
   __shared__ double columns[groups][front_tile];
   const Task task = launch.tasks[blockIdx.x];
-  if (is_idle(launch, task.front)) return;
   const Front front = launch.data.tables.fronts[task.front];
   double* const sums = launch.sums + launch.notes[task.front].sums;
+  if (is_idle(launch, task.front)) return;
   const Index t = task.col;
   const int k = thread_rank() % front_tile;
 
-  double column = 0;
-#pragma unroll 8
-  for (Index s = t + thread_rank() / front_tile; s < front.row_tiles(); s += groups)
-    column += sums[front.tile_number(s, t) * front_tile + k];
-  columns[thread_rank() / front_tile][k] = column;
-
-  Books books;
+  // The next stage waits for this kernel, so the first loads of all four sums go out together.
   const Size first = Size{t} * verdict_threads + thread_rank();
   const Size step = Size{front.pivot_tiles()} * verdict_threads;
   const Size update_tiles = front.tile_number(front.row_tiles(), front.row_tiles()) - front.panel_tiles();
-  for (Size e = first; e < update_tiles; e += step)
-    books.update_sum += sums[front.panel_tiles() * front_tile + e];
-  for (Size c = first; c < front.children; c += step)
-    books.gap -= launch.data.records[front.first_child + c].update_sum;
+  const double* const update_sums = sums + front.panel_tiles() * front_tile;
+  const FrontRecord* const children = launch.data.records + front.first_child;
   const bool owner = thread_rank() < front.tile_height(t);
   const double prediction = owner ? launch.data.predictions[front.first + front.tile_start(t) + k] : 0;
+  double inherited = first < front.children ? children[first].update_sum : 0;
+  double update_sum = first < update_tiles ? update_sums[first] : 0;
+
+  double column = 0;
+#pragma unroll 1
+  for (Index s = t + thread_rank() / front_tile; s < front.row_tiles(); s += batch * groups) {
+    double parts[batch];
+#pragma unroll
+    for (int b = 0; b < batch; ++b)
+      parts[b] = s + b * groups < front.row_tiles()
+                     ? sums[front.tile_number(s + b * groups, t) * front_tile + k]
+                     : 0;
+    for (const double part : parts) column += part;
+  }
+  columns[thread_rank() / front_tile][k] = column;
+  for (Size e = first + step; e < update_tiles; e += step) update_sum += update_sums[e];
+  for (Size c = first + step; c < front.children; c += step) inherited += children[c].update_sum;
+  Books books{update_sum, -inherited};
   __syncthreads();
   if (owner) {
     column = (columns[0][k] + columns[1][k]) + (columns[2][k] + columns[3][k]);
