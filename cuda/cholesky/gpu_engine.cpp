@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstring>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "cholesky/kernels.hpp"
@@ -16,7 +17,7 @@ namespace {
 template <Real T>
 class GpuEngine final : public FrontEngine<T> {
  public:
-  GpuEngine(const Cuda& context, const Tree& tree) : context_{context}, tree_{&tree}, schedule_{tree} {
+  GpuEngine(Cuda context, const Tree& tree) : context_{std::move(context)}, tree_{&tree}, schedule_{tree} {
     const auto append = [&](auto& array) {
       const auto bytes = std::as_bytes(std::span{array});
       tables_.insert(tables_.end(), bytes.begin(), bytes.end());

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <ranges>
 #include <span>
+#include <utility>
 
 #include "limits.hpp"
 
@@ -26,7 +28,7 @@ class Planner {
     for (Index f = tree_->stages[stage]; f < tree_->stages[stage + 1]; ++f) {
       if (wanted(front(f))) fronts.push_back(f);
     }
-    std::ranges::stable_sort(fronts, std::greater{}, [&](Index f) { return front(f).pivot_tiles(); });
+    std::ranges::sort(fronts, {}, [&](Index f) { return std::pair{-front(f).pivot_tiles(), f}; });
     return fronts;
   }
 
@@ -108,12 +110,8 @@ class Planner {
     std::vector<Index> finished;
     for (Index t = first; !fronts.empty(); ++t) {
       const auto goes_on = [&](Index f) { return t + 1 < end_of(f); };
-      for (const Index f : fronts) {
-        if (goes_on(f)) add(f, t + 1, t);
-      }
-      for (const Index f : fronts) {
-        if (goes_on(f)) add(f, t + 1, t + 1);
-      }
+      for (const Index f : fronts | std::views::filter(goes_on)) add(f, t + 1, t);
+      for (const Index f : fronts | std::views::filter(goes_on)) add(f, t + 1, t + 1);
       for (const Index f : fronts) {
         for (Index s = t + (goes_on(f) ? 2 : 1); s < front(f).row_tiles(); ++s) add(f, s, t);
       }
@@ -150,15 +148,14 @@ Schedule::Schedule(const Tree& tree) : notes(tree.fronts.size()) {
     Size stage_sums = 0;
     for (Index f = tree.stages[stage]; f < tree.stages[stage + 1]; ++f) {
       const Front& front = planner.front(f);
-      notes.data()[f].sums = stage_sums;
+      notes[f].sums = stage_sums;
       if (front.kind != FrontKind::small)
         stage_sums +=
             front.panel_tiles() * (front_tile - 1) + front.tile_number(front.row_tiles(), front.row_tiles());
       if (front.parent >= 0)
-        notes.data()[front.parent].awaited +=
-            static_cast<std::uint32_t>(front.row_tiles() - front.pivot_tiles());
+        notes[front.parent].awaited += static_cast<std::uint32_t>(front.row_tiles() - front.pivot_tiles());
       tiles += front.panel_tiles();
-      notes.data()[f].relay = relayed;
+      notes[f].relay = relayed;
       if (!Planner::suits_a_warp(front)) relayed += front.pivots;
     }
     sums = std::max(sums, stage_sums);

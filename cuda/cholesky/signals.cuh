@@ -33,6 +33,7 @@ __device__ __forceinline__ std::uint32_t await_count(const std::uint32_t* counte
 }
 
 /// One thread calls this after a barrier, to publish what the threads have written.
+// NOLINTNEXTLINE(readability-non-const-parameter): the instruction writes to it
 __device__ __forceinline__ void add_count(std::uint32_t* counter, std::uint32_t amount) {
   asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(counter), "r"(amount) : "memory");
 }

@@ -97,8 +97,7 @@ class WarpFront : SweptFront<T, W> {
       const T* const row = this->panel(i, first);
       const Index end = i < front.rows() ? least(i + 1, front.pivots) - first : 0;
 #pragma unroll
-      for (int k = 0; k < batch; ++k)
-        columns_[k][q] = k < end ? row[k * static_cast<int>(front.leading())] : T{0};
+      for (int k = 0; k < batch; ++k) columns_[k][q] = k < end ? row[k * front.leading()] : T{0};
     }
   }
 

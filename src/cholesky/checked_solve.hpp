@@ -22,8 +22,7 @@ class CheckedSolve {
     retries_ = 0;
     std::optional<Attempt> suspect;
     for (;;) {
-      const bool hasty = !suspect && retries_ < work_->settings().max_retries;
-      const Attempt attempt = hasty ? refinement.attempt(true, threshold) : refinement.attempt(true);
+      const Attempt attempt = next_attempt(refinement, suspect.has_value());
       if (attempt.damaged()) {
         if (!restore(attempt)) return attempt;
         suspect.reset();
@@ -84,6 +83,12 @@ class CheckedSolve {
       if (hopeless && !host.converged()) journal_->give_up();
     }
     return host;
+  }
+
+  /// A doubtful first pass is replayed at once, if it may be, and not refined first.
+  Attempt next_attempt(Refinement<B, T>& refinement, bool replaying) const {
+    const bool hasty = !replaying && retries_ < work_->settings().max_retries;
+    return hasty ? refinement.attempt(true, threshold) : refinement.attempt(true);
   }
 
   bool may_retry() { return retries_++ < work_->settings().max_retries; }

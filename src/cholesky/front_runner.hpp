@@ -43,7 +43,7 @@ class FrontRunner {
     std::vector<std::uint8_t> chosen = marks(roots);
     for (Index f = s.stage_start(end) - 1; f >= 0; --f) {
       const Index parent = s.front(f).parent;
-      if (parent >= 0 && chosen.data()[parent] != 0) chosen.data()[f] = 1;
+      if (parent >= 0 && chosen[parent] != 0) chosen[f] = 1;
     }
     std::vector<Size> updates = s.layout.updates;
     const auto workspace = make_room(lay_out_updates(s.tree, chosen, updates) + 1);
@@ -55,7 +55,7 @@ class FrontRunner {
     const Size distance = (address(workspace.data()) - address(work_->store.data())) / Size{sizeof(T)};
     for (Index f = 0; f < s.fronts(); ++f) {
       const bool awaited = f >= s.stage_start(end - 1);
-      updates.data()[f] = awaited ? s.layout.updates.data()[f] : updates.data()[f] + distance;
+      updates[f] = awaited ? s.layout.updates[f] : updates[f] + distance;
     }
     checkmat::copy(work_->context(), updates, work_->moved_updates);
     Factoring<T> data = choose(chosen);
@@ -89,7 +89,7 @@ class FrontRunner {
 
   [[nodiscard]] std::vector<std::uint8_t> marks(std::span<const Index> fronts) const {
     std::vector<std::uint8_t> chosen(structure().tree.fronts.size());
-    for (const Index f : fronts) chosen.data()[f] = 1;
+    for (const Index f : fronts) chosen[f] = 1;
     return chosen;
   }
 

@@ -50,10 +50,10 @@ class HostSweeps {
     const T* const panel = fetch(front);
     std::vector<T> part(static_cast<std::size_t>(front.rows()));
     for (int c = 0; c < width; ++c) {
-      const auto at = [&](Index i) -> T& { return x.data()[Size{tables.row(front, i)} * width + c]; };
-      for (Index i = 0; i < front.rows(); ++i) part.data()[i] = at(i);
+      const auto at = [&](Index i) -> T& { return x[Size{tables.row(front, i)} * width + c]; };
+      for (Index i = 0; i < front.rows(); ++i) part[i] = at(i);
       substitute(front, panel, part.data());
-      for (Index i = 0; i < front.rows(); ++i) at(i) = part.data()[i];
+      for (Index i = 0; i < front.rows(); ++i) at(i) = part[i];
     }
   }
 

@@ -98,6 +98,7 @@ class Keeper {
   }
 
   /// Finds the damaged ones among the chunks [first, end) by halving.
+  // NOLINTNEXTLINE(misc-no-recursion): the depth is logarithmic
   void restore_chunks(Size first, Size end) {
     auto& work = *work_;
     const TableImage& image = work.structure().image;

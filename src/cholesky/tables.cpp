@@ -66,10 +66,10 @@ TableImage::TableImage(const Pattern& pattern, const Tree& tree, const StoreLayo
   digests_.resize(static_cast<std::size_t>(chunks() + 1));
 #pragma omp parallel for num_threads(threads) if (chunks() > 2) default(none)
   for (Size k = 0; k < chunks(); ++k)
-    digests_.data()[k + 1] = digest_of(data(), k * chunk_words, least((k + 1) * chunk_words, size()));
+    digests_[k + 1] = digest_of(data(), k * chunk_words, least((k + 1) * chunk_words, size()));
   std::partial_sum(digests_.begin(), digests_.end(), digests_.begin());
   const Size whole = begin_[mirrors_part] / chunk_words;
-  solve_digest_ = digests_.data()[whole] + digest_of(data(), whole * chunk_words, begin_[mirrors_part]);
+  solve_digest_ = digests_[whole] + digest_of(data(), whole * chunk_words, begin_[mirrors_part]);
 }
 
 PatternTables TableImage::pattern(const TableWords* copy) const {
@@ -97,7 +97,7 @@ TableSeal TableImage::factor_seal(const TableWords* copy) const { return chunk_s
 TableSeal TableImage::chunk_seal(const TableWords* copy, Size first, Size end) const {
   const Size begin = first * chunk_words;
   return {copy + begin, static_cast<Index>(std::min(end * chunk_words, size()) - begin),
-          digests_.data()[end] - digests_.data()[first], static_cast<Index>(begin)};
+          digests_[end] - digests_[first], static_cast<Index>(begin)};
 }
 
 TableSeal TableImage::solve_seal(const TableWords* copy) const {

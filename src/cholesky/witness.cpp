@@ -25,7 +25,7 @@ class Witness {
     // Once a row's squares outweigh any diagonal the case is made, and later columns may have overflowed.
     Index columns = 0;
     for (double squares = 0; columns < std::min(row, root.pivots) && squares <= 8; ++columns) {
-      const auto element = static_cast<double>(panel.data()[root.stored_row(row) + columns * root.leading()]);
+      const auto element = static_cast<double>(panel[root.stored_row(row) + columns * root.leading()]);
       squares += element * element;
     }
     at(root, row) = 1;
@@ -55,22 +55,21 @@ class Witness {
     double squares = 0;
     for (Index i = 0; i < pattern.rows; ++i) {
       const Index p = pattern.position[i];
-      const double left = x_.data()[p];
+      const double left = x_[p];
       if (left == 0) continue;
       squares += left * left;
       for (Index e = pattern.offsets[i]; e < pattern.offsets[i + 1]; ++e) {
         // The entry that the fronts took: the one in the earlier row.
         const Index q = pattern.position[pattern.columns[e]];
         if (q >= p)
-          energy.add(values.at(pattern.sources[e]) * scale(p) * scale(q) * left,
-                     (q == p ? 1 : 2) * x_.data()[q]);
+          energy.add(values.at(pattern.sources[e]) * scale(p) * scale(q) * left, (q == p ? 1 : 2) * x_[q]);
       }
     }
     return energy.value() / squares;
   }
 
  private:
-  double& at(const Front& front, Index i) { return x_.data()[tables_.row(front, i)]; }
+  double& at(const Front& front, Index i) { return x_[tables_.row(front, i)]; }
 
   /// Only x's direction matters, so it shrinks before it can overflow.
   void set(const Front& front, Index j, double value) {

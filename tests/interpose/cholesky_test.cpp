@@ -19,8 +19,8 @@ struct Patch {
   Filling filling;
 
   void operator()(const VendorOutput& output) const {
-    if (height == 0) return output.fill(0, 0, output.rows, output.cols, filling);
-    output.fill(2 * output.rows / 3, output.cols / 3, height, width, filling);
+    if (height == 0) output.fill(0, 0, output.rows, output.cols, filling);
+    if (height > 0) output.fill(2 * output.rows / 3, output.cols / 3, height, width, filling);
   }
 };
 

@@ -54,8 +54,7 @@ class FrontWork {
 
   [[nodiscard]] DenseFront<T> dense_front(Index number) const {
     const Front& shape = data_.tables.fronts[number];
-    return {shape, data_.store + shape.panel,
-            shape.below > 0 ? data_.store + data_.updates[number] : nullptr};
+    return {shape, data_.store + shape.panel, data_.store + (shape.below > 0 ? data_.updates[number] : 0)};
   }
 
   void strike(Hook hook, FrontWindow window) const { data_.strikes.hit(hook, number_, window, 0, 1, front_); }
@@ -102,7 +101,7 @@ class FrontWork {
   }
 
   /// Sums the panel, and closes the equation of front_check.hpp.
-  CHECKMAT_WIDE FrontRecord balance(const CompensatedSum& update_sum) const {
+  [[nodiscard]] CHECKMAT_WIDE FrontRecord balance(const CompensatedSum& update_sum) const {
     const Index pivots = shape_.pivots;
     CompensatedSum gap = update_sum;
     Digest digest = 0;
