@@ -33,6 +33,12 @@ function(checkmat_compile_options target)
     "$<$<COMPILE_LANGUAGE:CXX>:${host_flags}>"
     "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_flags}>"
     "$<$<CONFIG:>:-O3>")  # a parent project that chose no build type
+  # Under ASan a call for each access compiles faster than an inline test, and the hot loops are in the libraries.
+  if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES -fsanitize=address AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"
+     AND NOT target MATCHES "^checkmat_(core|cuda)$")
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CXX>:--param=asan-instrumentation-with-call-threshold=0>")
+  endif()
   # The runtime is linked by name, which also works for a parent that has not enabled CUDA.
   set_target_properties(${target} PROPERTIES CUDA_RUNTIME_LIBRARY None CUDA_SEPARABLE_COMPILATION OFF)
 endfunction()
@@ -47,4 +53,31 @@ function(checkmat_add_library name)
   if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_FLAGS MATCHES -fsanitize AND CMAKE_CXX_FLAGS_DEBUG MATCHES -Og)
     target_compile_options(checkmat_${name} PRIVATE "$<$<AND:$<CONFIG:Debug>,$<COMPILE_LANGUAGE:CXX>>:-O1>")
   endif()
+endfunction()
+
+# checkmat_share_ptx(TARGET SOURCE...): these sources have no code for Ampere alone, so Turing's PTX serves it too.
+function(checkmat_share_ptx target)
+  foreach(architecture IN ITEMS 75-real 80-real 87-real)
+    if(NOT architecture IN_LIST CMAKE_CUDA_ARCHITECTURES)
+      return()
+    endif()
+  endforeach()
+  # Ampere moves from the target's flags to each source's.
+  get_target_property(architectures ${target} CUDA_ARCHITECTURES)
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  list(REMOVE_ITEM architectures 80-real)
+  string(REPLACE ";--generate-code=arch=compute_80,code=sm_87" "" options "${options}")
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${architectures}" COMPILE_OPTIONS "${options}")
+
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cu$")
+  foreach(source IN LISTS sources)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE name)
+    set(ptx compute_80)
+    if(name IN_LIST ARGN)
+      set(ptx compute_75)
+    endif()
+    set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS
+                 --generate-code=arch=${ptx},code=sm_80 --generate-code=arch=${ptx},code=sm_87)
+  endforeach()
 endfunction()

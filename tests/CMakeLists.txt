@@ -67,14 +67,8 @@ target_link_libraries(test_interpose PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(test_interpose PRIVATE "LINKER:--no-as-needed")
 
 # Each public header is a translation unit of its own for the plain compiler, with no CUDA include path.
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
-     "${PROJECT_SOURCE_DIR}/include/*.hpp")
-set(header_units)
-foreach(header IN LISTS headers)
-  file(CONFIGURE OUTPUT "headers/${header}.cpp" CONTENT "#include <${header}>\n")
-  list(APPEND header_units "headers/${header}.cpp")
-endforeach()
 add_test(NAME "headers: each public header compiles alone"
-         COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only ${CHECKMAT_WARNINGS} -DCHECKMAT_WITH_CUDA
-                 "-I${PROJECT_SOURCE_DIR}/include" "-I${PROJECT_BINARY_DIR}/include" ${header_units})
+         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/compile_headers" "${PROJECT_SOURCE_DIR}/include"
+                 "${CMAKE_CXX_COMPILER}" -std=c++20 ${CHECKMAT_WARNINGS} -DCHECKMAT_WITH_CUDA
+                 "-I${PROJECT_BINARY_DIR}/include")
 set_tests_properties("headers: each public header compiles alone" PROPERTIES LABELS slow COST 1000)
