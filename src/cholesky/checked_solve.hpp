@@ -20,6 +20,7 @@ class CheckedSolve {
   /// The last attempt, which must not be used if the journal has failed.
   Attempt run(Refinement<B, T>& refinement) {
     retries_ = 0;
+    journal_->begin_task();
     std::optional<Attempt> suspect;
     for (;;) {
       const Attempt attempt = next_attempt(refinement, suspect.has_value());
@@ -30,19 +31,17 @@ class CheckedSolve {
       }
       const bool repeated = suspect && attempt.repeats(*suspect);
       if (suspect && !repeated) journal_->note(wrong_sweep(*suspect, Action::replayed));
-      if (attempt.converged() && attempt.first_error() <= threshold) return attempt;
+      if (attempt.converged() && attempt.sweep_error() <= threshold) return attempt;
 
       // What a suspect that was cut short never came to is still to be repeated.
-      if (repeated ? suspect->cut_short && !attempt.converged() : may_retry()) {
+      if (repeated ? suspect->cut_short && attempt.digest != attempt.first_digest : may_retry()) {
         suspect = attempt;
-      } else if (repeated && (!attempt.converged() || beyond_limit(attempt)) && factor_was_wrong(attempt)) {
+      } else if (repeated && (!attempt.converged() || beyond_limit(attempt.sweep_error())) &&
+                 factor_was_wrong(attempt)) {
         if (journal_->failed()) return attempt;
         suspect.reset();
-      } else if (repeated && stalled(attempt)) {
-        return arbitrate(attempt, refinement.second_opinion());
       } else {
-        rule(attempt, repeated || !suspect);
-        return attempt;
+        return rule(refinement, attempt, repeated || !suspect);
       }
     }
   }
@@ -51,37 +50,64 @@ class CheckedSolve {
   [[nodiscard]] bool lost_factor() const { return lost_; }
 
  private:
+  static constexpr auto roundoff = static_cast<double>(unit_roundoff<T>);
+
   /// A first pass seldom leaves a larger backward error by rounding.
-  static constexpr double threshold = 1024 * static_cast<double>(unit_roundoff<T>);
+  static constexpr double threshold = 1024 * roundoff;
 
-  [[nodiscard]] bool beyond_limit(const Attempt& attempt) const {
-    return !(attempt.first_error() <= threshold * (8 + work_->structure().longest_sum / 64));
+  /// No first pass of a sound factor leaves so much, unless it overflows or underflows.
+  [[nodiscard]] bool beyond_limit(double error) const {
+    return !(error <= threshold * (8 + work_->structure().longest_sum / 64));
   }
 
-  /// Whether refinement has left a column with far more error than storing x makes.
+  /// Whether refinement has left a column with far more error than storing x makes, or with an x of no use.
   [[nodiscard]] static bool stalled(const Attempt& attempt) {
-    return std::ranges::any_of(attempt.traces(), [](const ColumnTrace& c) { return is_worse(c, 0); });
+    return std::ranges::any_of(attempt.traces(), [](const ColumnTrace& column) {
+      return column.singular || (column.outcome != Outcome::converged && is_far_worse(column.last_error, 0));
+    });
   }
 
-  [[nodiscard]] static bool is_worse(const ColumnTrace& column, double other_error) {
-    return column.outcome != Outcome::converged && !column.out_of_range && is_finite(other_error) &&
-           !(column.backward_error <= 16 * (other_error + 2 * static_cast<double>(unit_roundoff<T>)));
+  [[nodiscard]] static bool is_far_worse(double error, double other) {
+    return is_finite(other) && !(error <= 16 * (other + 2 * roundoff));
+  }
+
+  /// On an attempt that is as good as retries can make it. `steady` says that no replay has differed from it.
+  Attempt rule(Refinement<B, T>& refinement, const Attempt& attempt, bool steady) {
+    if (stalled(attempt) || beyond_limit(attempt.sweep_error()))
+      return arbitrate(attempt, refinement.second_opinion());
+    if (steady || attempt.converged()) {
+      journal_->clear_suspicions(attempt.sweep_error() > threshold ? 1 : 0);
+    } else {
+      journal_->note(wrong_sweep(attempt, Action::replayed));
+      journal_->give_up();
+    }
+    return attempt;
   }
 
   /// A fault that comes back in every pass can make x so large that its backward error looks like an
   /// ill-conditioned matrix's, and such a matrix can overflow as a fault does. The host's sweeps tell which.
   Attempt arbitrate(const Attempt& own, const Attempt& host) {
-    bool faulty = host.damaged();
-    for (std::size_t k = 0; k < own.traces().size(); ++k)
-      faulty = faulty || is_worse(own.traces()[k], host.traces()[k].backward_error);
-    // No sweep of a sound factor leaves a finite error beyond the limit.
-    const bool hopeless = host.damaged() || (is_finite(host.first_error()) && beyond_limit(host));
-    if (faulty || hopeless) {
-      Event event = wrong_sweep(own, Action::recomputed);
-      event.persistent = true;
-      journal_->note(event);
-      if (hopeless && !host.converged()) journal_->give_up();
+    bool faulty = false;
+    bool hopeless = host.damaged();
+    for (std::size_t k = 0; k < own.traces().size(); ++k) {
+      const ColumnTrace& ours = own.traces()[k];
+      const ColumnTrace& theirs = host.traces()[k];
+      // Refinement may diverge by right, at any pace, so its end counts only if it passes for a solution.
+      const bool ends_wrong = ours.outcome == Outcome::converged && beyond_limit(ours.last_error) &&
+                              is_far_worse(ours.last_error, theirs.last_error);
+      faulty = faulty ||
+               (!theirs.out_of_range && (ends_wrong || is_far_worse(ours.first_error, theirs.first_error)));
+      hopeless =
+          hopeless || (!theirs.tiny && is_finite(theirs.first_error) && beyond_limit(theirs.first_error));
     }
+    if (!faulty && !hopeless) {
+      journal_->clear_suspicions(1);
+      return host;
+    }
+    Event event = wrong_sweep(own, Action::recomputed);
+    event.persistent = work_->settings().max_retries > 0;
+    journal_->note(event);
+    if (hopeless || !event.persistent) journal_->give_up();
     return host;
   }
 
@@ -96,21 +122,9 @@ class CheckedSolve {
   [[nodiscard]] static Event wrong_sweep(const Attempt& attempt, Action action) {
     Event event =
         event_of(Site::compute, action, "the triangular solves leave more than rounding's backward error");
-    event.gap = attempt.first_error();
+    event.gap = attempt.sweep_error();
     event.threshold = threshold;
     return event;
-  }
-
-  /// On an attempt that is as good as retries can make it. `steady` says that no replay has differed from it.
-  void rule(const Attempt& attempt, bool steady) {
-    if (!beyond_limit(attempt) && (steady || attempt.converged())) {
-      journal_->clear_suspicions(attempt.first_error() > threshold ? 1 : 0);
-      return;
-    }
-    Event event = wrong_sweep(attempt, Action::recomputed);  // by refinement
-    event.persistent = work_->settings().max_retries > 0;
-    journal_->note(event);
-    if (!attempt.converged() || !event.persistent) journal_->give_up();
   }
 
   /// A fault below the fronts' thresholds can spoil the solves of an ill-conditioned matrix. So before the

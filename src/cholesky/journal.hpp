@@ -16,13 +16,16 @@ class Journal {
  public:
   /// A fault that is found in the same place as the one before is that one, come back.
   void note(Event event) {
-    if (!events_.empty() && events_.back().site == event.site && events_.back().row == event.row) {
+    if (size() > earlier_ && events_.back().site == event.site && events_.back().row == event.row) {
       events_.back().persistent = true;
       events_.back().action = event.action;
     } else {
       events_.push_back(std::move(event));
     }
   }
+
+  /// What follows is other work, whose faults are new ones.
+  void begin_task() { earlier_ = size(); }
 
   /// The latest fault could not be repaired.
   void give_up() {
@@ -58,6 +61,7 @@ class Journal {
 
  private:
   std::vector<Event> events_;
+  Size earlier_ = 0;
   Size suspicions_ = 0;
   bool failed_ = false;
 };

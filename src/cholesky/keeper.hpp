@@ -34,6 +34,7 @@ class Keeper {
     }
     checkmat::copy(work.context(), work.spare, work.values);
     work.checked = work.settings().checking;
+    work.inexact = survey->flaws.inexact != no_row;
     work.values_digest = survey->digests.first;
     return survey->flaws;
   }
@@ -61,9 +62,9 @@ class Keeper {
   /// Derives the exponents and the predictions from the stored values.
   Scaling scale() {
     auto& work = *work_;
-    const Scaling scaling = work.crew().run(ScaleMatrix<T>{work.pattern(), work.matrix(),
-                                                           work.structure().values, work.exponents.data(),
-                                                           work.checked ? work.predictions.data() : nullptr});
+    const Scaling scaling = work.crew().run(
+        ScaleMatrix<T>{work.pattern(), work.matrix(), work.structure().values, work.exponents.data(),
+                       work.checked ? work.predictions.data() : nullptr, work.inexact});
     rehearsal_->at(columns_predicted);
     return scaling;
   }

@@ -62,11 +62,13 @@ struct SurveyValues {
   struct Flaws {
     Size not_finite = no_row;
     Size unsymmetric = no_row;
+    Size inexact = no_row;  ///< unlike its mirror image, however slightly
 
     bool operator==(const Flaws&) const = default;
     CHECKMAT_SHARED void merge(const Flaws& other) {
       not_finite = least(not_finite, other.not_finite);
       unsymmetric = least(unsymmetric, other.unsymmetric);
+      inexact = least(inexact, other.inexact);
     }
   };
 
@@ -94,8 +96,8 @@ struct SurveyValues {
         },
         [&](Flaws& flaws, Index e, Pair pair) {
           if (!is_finite(static_cast<T>(pair.value))) flaws.merge({.not_finite = e});
-          if (pair.value != pair.mirror && !tolerates(e, pair.value, pair.mirror))
-            flaws.merge({.unsymmetric = e});
+          if (pair.value != pair.mirror)
+            flaws.merge({.unsymmetric = tolerates(e, pair.value, pair.mirror) ? no_row : e, .inexact = e});
         });
     result.flaws = team.reduce(result.flaws);
     return result;
@@ -116,6 +118,7 @@ struct SurveyValues {
 struct Scaling {
   double norm = 0;           ///< ‖A‖∞
   double scaled_norm = 0;    ///< the same, of the scaled matrix
+  double asymmetry = 0;      ///< the same, of the scaled A − Aᵀ
   Size indefinite = no_row;  ///< a column whose diagonal is not positive, or is dwarfed by another entry
   Size lowest = 0;           ///< of the exponents, and 0
   Size highest = 0;
@@ -125,6 +128,7 @@ struct Scaling {
   CHECKMAT_SHARED void merge(const Scaling& other) {
     norm = greatest(norm, other.norm);
     scaled_norm = greatest(scaled_norm, other.scaled_norm);
+    asymmetry = greatest(asymmetry, other.asymmetry);
     indefinite = least(indefinite, other.indefinite);
     lowest = least(lowest, other.lowest);
     highest = greatest(highest, other.highest);
@@ -144,6 +148,7 @@ struct ScaleMatrix {
   Index value_count;
   Index* exponents;
   double* predictions;  ///< null if nothing is checked
+  bool inexact;         ///< whether any entry is unlike its mirror image
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     Scaling result;
@@ -160,6 +165,7 @@ struct ScaleMatrix {
     });
     team.sync();
     team.for_each(pattern.rows, [&](Size i) { result.merge(predictions ? weigh(i) : measure(i)); });
+    if (inexact) team.for_each(pattern.rows, [&](Size i) { result.merge({.asymmetry = asymmetry(i)}); });
     if (predictions != nullptr) result.values = digest_share(team, values.given, value_count);
     return team.reduce(result);
   }
@@ -170,6 +176,16 @@ struct ScaleMatrix {
     for (Index e = pattern.offsets[i]; e < pattern.offsets[i + 1]; ++e)
       row.norm += std::fabs(values.at(pattern.sources[e]));
     return row;
+  }
+
+  [[nodiscard]] CHECKMAT_SHARED double asymmetry(Size i) const {
+    const double scale = power_of_two(exponents[pattern.position[i]]);
+    double sum = 0;
+    for (Index e = pattern.offsets[i]; e < pattern.offsets[i + 1]; ++e) {
+      sum += std::fabs(values.at(pattern.sources[e]) - values.at(pattern.mirrors[e])) * scale *
+             power_of_two(exponents[pattern.position[pattern.columns[e]]]);
+    }
+    return sum;
   }
 
   [[nodiscard]] CHECKMAT_SHARED Scaling weigh(Size i) const {

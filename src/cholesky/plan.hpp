@@ -107,7 +107,10 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
         const Attempt attempt = checked ? solver.run(refinement) : refinement.attempt(false);
         for (const ColumnTrace& column : attempt.traces()) take_worst(report, column);
       }
-      if (solver.lost_factor()) journal.sum_up(*latest_, true);
+      if (solver.lost_factor()) {
+        latest_ = stopped_at(Outcome::breakdown, -1);
+        journal.sum_up(*latest_, true);
+      }
     }
     if (journal.failed()) report = without_solution(Status::failed, Outcome::breakdown, {});
     journal.sum_up(report, checked && report.outcome != Outcome::breakdown);

@@ -47,10 +47,13 @@ struct Attempt {
                                [](const ColumnTrace& c) { return c.outcome == Outcome::converged; });
   }
 
-  /// The worst of those that judge the sweeps.
-  [[nodiscard]] double first_error() const {
+  /// The worst of the errors that judge the sweeps.
+  [[nodiscard]] double sweep_error() const {
     Largest worst;
-    for (const ColumnTrace& column : traces()) worst.add(column.out_of_range ? 0 : column.first_error);
+    for (const ColumnTrace& column : traces()) {
+      worst.add(column.first_error);
+      worst.add(column.last_error);
+    }
     return worst.value();
   }
 };
@@ -70,7 +73,7 @@ class Refinement {
   Attempt attempt(bool checked, double doubt = std::numeric_limits<double>::infinity()) {
     Attempt attempt{.count = b_.cols()};
     for (Size step = 0; !std::ranges::all_of(attempt.traces(), &ColumnTrace::done); ++step) {
-      attempt.cut_short = attempt.first_error() > doubt;
+      attempt.cut_short = step == 1 && attempt.sweep_error() > doubt;
       if (attempt.cut_short) break;
       const PassResult result = pass(attempt, step > 0, checked);
       if (checked) {
@@ -189,18 +192,22 @@ class Refinement {
     const Scaling& scaling = work_->scaling;
     const double error = backward_error(residual.r, scaling.norm, solution.x, solution.b);
     if (step == 0) {
-      trace.first_error =
-          backward_error(residual.scaled_r, scaling.scaled_norm, solution.scaled_x, solution.scaled_b);
-      const bool tiny =
-          solution.b.value() > 0 &&
-          (shift - scaling.highest < -960 ||
-           shift + scaling.lowest < std::numeric_limits<T>::min_exponent + std::numeric_limits<T>::digits);
+      trace.tiny = solution.b.value() > 0 && (shift - scaling.highest < -960 ||
+                                              shift + scaling.lowest < std::numeric_limits<T>::min_exponent +
+                                                                           std::numeric_limits<T>::digits);
       // A scaled solution that is itself so large is in doubt.
       const bool overflowed = !is_finite(error) && solution.swept.value() < 1 / std::pow(unit_roundoff<T>, 2);
-      trace.out_of_range = tiny || overflowed || !is_finite(solution.b.value());
+      trace.out_of_range = overflowed || !is_finite(solution.b.value());
     }
+    // The factor is of one triangle, and the residual of both.
+    const double excess =
+        backward_error(residual.scaled_r, scaling.scaled_norm, solution.scaled_x, solution.scaled_b) -
+        (scaling.asymmetry > 0 ? scaling.asymmetry / scaling.scaled_norm : 0);
+    trace.last_error = trace.out_of_range || excess < 0 ? 0 : excess;
+    if (step == 0) trace.first_error = trace.last_error;
     trace.done = true;
-    if (error <= options_->tolerance) {
+    trace.singular = error <= options_->tolerance && residual.scaled_r.value() > solution.scaled_b.value();
+    if (error <= options_->tolerance && !trace.singular) {
       trace.outcome = Outcome::converged;
     } else if (!is_finite(error)) {
       trace.outcome = Outcome::breakdown;

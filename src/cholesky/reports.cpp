@@ -13,6 +13,7 @@ double worse(double a, double b) { return std::isnan(a) || a > b ? a : b; }
 
 std::string explain(const ColumnTrace& column) {
   if (column.outcome == Outcome::breakdown) return "b is not finite, or x or its residual overflows";
+  if (column.singular) return "the matrix is singular to working precision: the residual is larger than b";
   std::ostringstream text;
   text << "the backward error is " << column.backward_error << " after " << column.refinements
        << (column.outcome == Outcome::stagnated ? " refinements, and no longer falls" : " refinements");

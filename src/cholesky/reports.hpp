@@ -16,10 +16,16 @@ struct ColumnTrace {
   double backward_error = std::numeric_limits<double>::infinity();
   double residual_norm = 0;
   double relative_residual = 0;
-  /// The scaled system's backward error after the first pass, which judges the sweeps.
+
+  // The scaled system's backward errors after the first pass and the last, which judge the sweeps: a few huge
+  // rows hide nothing in them. They are 0 if b is not finite, or x overflows only as it is scaled back.
   double first_error = 0;
-  /// Whether b or x lies where numbers are not finite or lose digits, so that it does not.
-  bool out_of_range = false;
+  double last_error = 0;
+  bool out_of_range = false;  ///< it is so
+  bool tiny = false;          ///< x or its residual may underflow, which can make them large
+
+  bool singular =
+      false;  ///< the backward error is met only because x is huge: x = 0 leaves a smaller residual
   bool done = false;
 };
 

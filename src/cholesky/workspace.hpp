@@ -120,6 +120,7 @@ class CholeskyWorkspace : public CholeskyArrays<B, T> {
 
   // What the host knows of the latest values and their factor.
   bool checked = false;
+  bool inexact = false;   ///< the matrix is symmetric only within the tolerance
   bool replayed = false;  ///< the factor was computed twice, to rule out a fault below the thresholds
   Digest values_digest = 0;
   Digest factor_digest = 0;

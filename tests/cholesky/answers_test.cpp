@@ -237,6 +237,26 @@ CHECKMAT_BACKEND_TEST("cholesky: a Neumann Laplacian ends in an honest outcome, 
   }
 }
 
+CHECKMAT_BACKEND_TEST("cholesky: an x that is worse than none is not converged", "[cholesky]") {
+  // Neumann Laplacians of paths with uneven weights. Rounding leaves the last pivot of some of them positive.
+  Random random{5};
+  int factored = 0;
+  for (Index n = 200; n < 216; ++n) {
+    std::vector<Entry> edges;
+    for (Index i = 1; i < n; ++i)
+      edges.push_back({i, i - 1, -static_cast<double>(1000 + random() % 9000) / 3001});
+    const Matrix a = dominant(n, edges, 0);
+    const auto solver = analyse(TestType{}, Precision::f64, a);
+    if (!solver->factor(a.values).ok()) continue;
+    ++factored;
+    const SolveReport report = solver->solve(std::vector<double>(n, 1)).report;
+    INFO(describe(report));
+    CHECK((report.status == Status::clean && report.outcome == Outcome::stagnated));
+    CHECK(report.message.find("singular") != std::string::npos);
+  }
+  CHECK(factored > 0);
+}
+
 CHECKMAT_BACKEND_TEST("cholesky: dense matrices near rank one raise no false alarm", "[cholesky]") {
   Random random{4};
   for (const Precision precision : precisions) {

@@ -1,94 +1,10 @@
-// Faults in a factorisation, in a solve, and in between. Answers are judged by the reference alone.
+// Faults in a factorisation, in a solve, and in between.
 
-#include <utility>
-
-#include "cholesky/fixture/solver.hpp"
+#include "cholesky/fixture/rehearsal.hpp"
 #include "cholesky/fixture/watched_memory.hpp"
 
 namespace checkmat::test::cholesky {
 namespace {
-
-enum class Call : std::uint8_t { factor, solve };
-
-/// A factored system, its fault-free answer, and the events since the latest strike.
-template <Backend B>
-struct Rehearsal {
-  explicit Rehearsal(System given, B own_context = B{})
-      : context{std::move(own_context)},
-        events{record_events(context)},
-        system{std::move(given)},
-        solver{analyse(context, system)},
-        healthy{expect_clean(*solver, system)} {}
-
-  /// Factors and solves, with the injector attached for one of the two calls.
-  Answer strike(Call call, const FaultPlan& plan) {
-    events->clear();
-    const auto injector = std::make_shared<Injector>(plan);
-    Answer answer;
-    context.set_injector(call == Call::factor ? injector : nullptr);
-    answer.factor = solver->factor(system.a.values);
-    context.set_injector(call == Call::solve ? injector : nullptr);
-    if (answer.factor.ok()) answer.solved = solver->solve(system.b);
-    context.set_injector(nullptr);
-    fired = injector->faults_injected();
-    return answer;
-  }
-
-  void expect_recovery() { CHECK(expect_clean(*solver, system).has_the_bits_of(healthy)); }
-
-  B context;
-  std::shared_ptr<std::vector<Event>> events;
-  System system;
-  std::unique_ptr<Solver> solver;
-  Answer healthy;
-  Size fired = 0;
-};
-
-/// Whatever happened, the answer is right or `failed`, and the matrix is not blamed. Returns the worse
-/// status.
-Status judge(const System& system, const Answer& answer, const std::vector<Event>& events) {
-  const FactorReport& factor = answer.factor;
-  const SolveReport& solve = answer.solved.report;
-  INFO(describe(factor) << '\n' << describe(solve));
-  CHECK(std::ssize(events) == factor.faults_detected + solve.faults_detected);
-  if (factor.status != Status::failed)
-    expect_factor(system, factor, factor.faults_detected > 0 ? Status::corrected : Status::clean);
-  if (factor.status == Status::failed || solve.status == Status::failed) {
-    REQUIRE(!events.empty());
-    CHECK(events.back().action == Action::gave_up);
-    CHECK(!(factor.message + solve.message).empty());
-    return Status::failed;
-  }
-  expect_solution(system, answer.solved, solve.faults_detected > 0 ? Status::corrected : Status::clean);
-  return events.empty() ? Status::clean : Status::corrected;
-}
-
-/// Every kind of fault at one site.
-template <Backend B>
-void rehearse(Rehearsal<B>& rehearsal, Call call, Site site, bool persistent, unsigned seeds) {
-  INFO(to_string(site) << (persistent ? ", persistent" : ", transient")
-                       << (call == Call::factor ? ", in factor()" : ", in solve()"));
-  int fired = 0;
-  int noticed = 0;
-  for (const FaultKind kind : fault_kinds) {
-    for (unsigned k = 0; k < seeds; ++k) {
-      const std::uint64_t seed =
-          100 * static_cast<std::uint64_t>(kind) + 1000 * static_cast<std::uint64_t>(site) + k;
-      INFO(to_string(kind) << ", seed " << seed);
-      const Answer answer =
-          rehearsal.strike(call, {.kind = kind, .persistent = persistent, .site = site, .seed = seed});
-      const Status status = judge(rehearsal.system, answer, *rehearsal.events);
-      if (!persistent) CHECK(status != Status::failed);
-      if (rehearsal.fired == 0) CHECK((status == Status::clean && answer.has_the_bits_of(rehearsal.healthy)));
-      if (status == Status::failed) rehearsal.expect_recovery();
-      fired += rehearsal.fired > 0 ? 1 : 0;
-      noticed += status != Status::clean ? 1 : 0;
-    }
-  }
-  const bool has_site = call == Call::solve || site != Site::vector;
-  CHECK((fired > 0) == has_site);
-  CHECK((noticed > 0) == has_site);
-}
 
 constexpr std::array sites{Site::compute,  Site::output, Site::matrix_value, Site::matrix_index,
                            Site::checksum, Site::factor, Site::vector};
@@ -139,47 +55,6 @@ CHECKMAT_BACKEND_TEST("cholesky: several faults at once give no wrong answer", "
   }
   CHECK(corrected >= 36);
   rehearsal.expect_recovery();
-}
-
-CHECKMAT_BACKEND_TEST("cholesky: a solution that a fault zeroed entirely is reported", "[cholesky]") {
-  Rehearsal<TestType> rehearsal{{from_dense({{3}}), Precision::f64}};
-  const Answer answer = rehearsal.strike(Call::solve, {.kind = FaultKind::zero, .site = Site::output});
-  CHECK(judge(rehearsal.system, answer, *rehearsal.events) == Status::corrected);
-}
-
-CHECKMAT_BACKEND_TEST("cholesky: an ill-conditioned matrix is not blamed for faults in a solve",
-                      "[cholesky][data]") {
-  Rehearsal<TestType> rehearsal{{read_matrix(data_path("spd/494_bus.mtx.gz")), Precision::f32}};
-  for (const Site site : {Site::vector, Site::compute, Site::output})
-    rehearse(rehearsal, Call::solve, site, true, 5);
-}
-
-CHECKMAT_BACKEND_TEST("cholesky: sweeps that stay wrong are made by the host", "[cholesky]") {
-  for (const Precision precision : precisions) {
-    Rehearsal<TestType> rehearsal{{model_problem("poisson3d:8"), precision}};
-    const Answer answer =
-        rehearsal.strike(Call::solve, {.kind = FaultKind::nan, .persistent = true, .site = Site::compute});
-    CHECK(judge(rehearsal.system, answer, *rehearsal.events) == Status::corrected);
-    REQUIRE(rehearsal.events->size() == 1);
-    CHECK((rehearsal.events->front().persistent && rehearsal.events->front().action == Action::recomputed));
-    rehearsal.expect_recovery();
-  }
-}
-
-CHECKMAT_BACKEND_TEST("cholesky: sweeps that overflow by right are no fault", "[cholesky]") {
-  // Moler's matrix is L·Lᵀ with 1 on L's diagonal and −1 below it. Its inverse grows as 4ⁿ.
-  constexpr Index n = 100;
-  std::vector<Entry> entries;
-  for (Index i = 0; i < n; ++i) {
-    for (Index j = 0; j < n; ++j) entries.push_back({i, j, i == j ? i + 1.0 : std::min(i, j) - 1.0});
-  }
-  const Matrix a = from_entries(n, entries);
-  const TestType context;
-  const auto solver = analyse(context, Precision::f32, a, natural_order);
-  REQUIRE(solver->factor(a.values).ok());
-  const SolveReport report = solver->solve(std::vector<double>(n, 1)).report;
-  INFO(describe(report));
-  CHECK((report.outcome == Outcome::breakdown && report.faults_detected == 0));
 }
 
 CHECKMAT_BACKEND_TEST("cholesky: tables of many chunks are restored at the first try", "[cholesky]") {
