@@ -47,7 +47,7 @@ class GpuEngine final : public FrontEngine<T> {
     event_ = make_event();
     stage_begun_ = make_event();
     if (has_large_) vendor_.emplace(stream(), scratch);
-    prepare_tiles<T>();
+    chain_ = {stream(), prepare_tiles<T>()};
   }
 
   Index factor(const Factoring<T>& data, const StageRun& run) override {
@@ -110,7 +110,7 @@ class GpuEngine final : public FrontEngine<T> {
     if (vendor) check(cudaEventRecord(stage_begun_.get(), stream()), "to record an event");
     const bool beside = !plan.small.empty() && (!plan.rounds.empty() || plan.small.size() > 1);
     if (beside) follow(side_.get(), stream());
-    if (!plan.rounds.empty()) launch_tiles(with(plan.rounds.front()), plan.rounds.front().count, stream());
+    if (!plan.rounds.empty()) launch_tiles(with(plan.rounds.front()), plan.rounds.front().count, chain_);
     for (const StagePlan::Small& small : plan.small) {
       const bool first = plan.rounds.empty() && &small == plan.small.data();
       launch_small_fronts(with(small.tasks), small.tasks.count, small.rows, first ? stream() : side_.get());
@@ -121,14 +121,14 @@ class GpuEngine final : public FrontEngine<T> {
     const bool go_on = stop_word() == 0 || stop_word() > launch.stage;
     for (std::size_t q = 1; go_on && q < plan.rounds.size(); ++q) {
       if (vendor) launch.applied = apply_columns(launch.data, plan, run, static_cast<Index>(q) * panel_block);
-      launch_tiles(with(plan.rounds[q]), plan.rounds[q].count, stream());
+      launch_tiles(with(plan.rounds[q]), plan.rounds[q].count, chain_);
     }
     if (go_on && plan.large_updates.count > 0) {
       if (vendor) launch.applied = apply_panels(launch.data, plan, run);
-      launch_tiles(with(plan.large_updates), plan.large_updates.count, stream());
+      launch_tiles(with(plan.large_updates), plan.large_updates.count, chain_);
     }
     if (launch.data.checked && plan.verdicts.count > 0)
-      launch_verdicts(with(plan.verdicts), plan.verdicts.count, stream());
+      launch_verdicts(with(plan.verdicts), plan.verdicts.count, chain_);
     if (beside) follow(stream(), side_.get());
     return go_on;
   }
@@ -187,6 +187,7 @@ class GpuEngine final : public FrontEngine<T> {
   const Task* tasks_ = nullptr;
   double* sums_ = nullptr;
   std::uint32_t* counters_ = nullptr;
+  Chain chain_;
   PinnedMemory mailbox_;
   StreamHandle side_;
   EventHandle event_;

@@ -6,6 +6,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "chain.hpp"
 #include "cholesky/engine.hpp"
 #include "cholesky/schedule.hpp"
 
@@ -45,15 +46,15 @@ struct SweepLaunch {
 template <Real T>
 void launch_small_fronts(const FrontLaunch<T>& launch, Size count, Index rows, cudaStream_t stream);
 
-/// Once for each device, before launch_tiles().
+/// Once for each device, before launch_tiles(). Returns whether the kernels may overlap in a Chain.
 template <Real T>
-void prepare_tiles();
+[[nodiscard]] bool prepare_tiles();
 
 template <Real T>
-void launch_tiles(const FrontLaunch<T>& launch, Size count, cudaStream_t stream);
+void launch_tiles(const FrontLaunch<T>& launch, Size count, Chain chain);
 
 template <Real T>
-void launch_verdicts(const FrontLaunch<T>& launch, Size count, cudaStream_t stream);
+void launch_verdicts(const FrontLaunch<T>& launch, Size count, Chain chain);
 
 template <Real T>
 void launch_sweep(const SweepLaunch<T>& launch, Size count, bool forward, cudaStream_t stream);

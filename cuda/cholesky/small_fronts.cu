@@ -17,6 +17,19 @@ struct alignas(8) Route {
   std::int16_t row;
 };
 
+/// A thread's share of a FrontRecord.
+struct Books {
+  double update_sum = 0;
+  double gap = 0;
+  Digest digest = 0;
+
+  __device__ __forceinline__ void merge(const Books& other) {
+    update_sum += other.update_sum;
+    gap += other.gap;
+    digest += other.digest;
+  }
+};
+
 template <Real T>
 class SmallFront {
  public:
@@ -142,52 +155,55 @@ class SmallFront {
     const int i = thread_rank();
     const int rows = front_.rows();
     const int pivots = front_.pivots;
-    Digest digest = 0;
-    double update_sum = 0;
+    Books books;
     if (i < rows) {
+      const Front shape{.pivots = pivots, .below = rows - pivots};
       const T* from = m_.data + i;
       T* to = data_.store + front_.panel + i;
 #pragma unroll 4
       for (int j = 0; j < least(i + 1, pivots); ++j, from += rows - j, to += rows) {
-        *to = *from;
-        if constexpr (Checked) digest += panel_digest(front_, i, j, *from);
+        const T element = *from;
+        *to = element;
+        if constexpr (Checked) books.digest += panel_digest(shape, i, j, element);
       }
       to = data_.store + data_.updates[f_] + (i - pivots);
-#pragma unroll 4
-      for (int j = pivots; j <= i; ++j, from += rows - j, to += front_.below) {
-        *to = *from;
-        if constexpr (Checked) update_sum = multiply_add(static_cast<double>(*from), weights_[j], update_sum);
-      }
-      if (Checked && i >= pivots)
-        update_sum = (2 * update_sum - static_cast<double>(m_(i, i)) * weights_[i]) * weights_[i];
-    }
-    if constexpr (Checked) judge(update_sum, digest);
-  }
-
-  __device__ __forceinline__ void judge(double update_sum, Digest digest) const {
-    __shared__ double totals[2][most_warps];
-    constexpr int lanes = 4;  // for each column
-    double gap = update_sum - expected_;
-#pragma unroll 1
-    for (int first = 0; first < front_.pivots; first += threads() / lanes) {
-      const int j = first + thread_rank() / lanes;
       double sum = 0;
 #pragma unroll 4
-      for (int i = j + thread_rank() % lanes; i < (j < front_.pivots ? front_.rows() : 0); i += lanes)
-        sum = multiply_add(static_cast<double>(m_(i, j)), weights_[i], sum);
-      sum += exchange(sum, 1);
-      sum += exchange(sum, 2);
-      gap = multiply_add(sum, sum / lanes, gap);
+      for (int j = pivots; j <= i; ++j, from += rows - j, to += shape.below) {
+        const T element = *from;
+        if constexpr (Checked) sum = multiply_add(static_cast<double>(element), weights_[j], sum);
+        *to = element;
+      }
+      if (Checked && i >= pivots)
+        books.update_sum = (2 * sum - static_cast<double>(m_(i, i)) * weights_[i]) * weights_[i];
     }
-    add_from_warp(&data_.records[f_].digest, digest);
-    update_sum = warp_sum(update_sum);
-    gap = warp_sum(gap);
-    if (lane_rank() == 0) totals[0][warp_rank()] = update_sum, totals[1][warp_rank()] = gap;
-    __syncthreads();
+    if constexpr (Checked) judge(books, rows, pivots);
+  }
+
+  __device__ __forceinline__ void judge(Books books, int rows, int pivots) const {
+    __shared__ Words<Books> totals[most_warps];
+    constexpr int lanes = 2;  // for each column
+    books.gap = books.update_sum - expected_;
+#pragma unroll 1
+    for (int first = 0; first < pivots; first += threads() / lanes) {
+      const int j = first + thread_rank() / lanes;
+      const T* const column = m_.data + m_.column(j);
+      double sum = 0;
+#pragma unroll 8
+      for (int i = j + thread_rank() % lanes; i < (j < pivots ? rows : 0); i += lanes)
+        sum = multiply_add(static_cast<double>(column[i]), weights_[i], sum);
+      sum += exchange(sum, 1);
+      books.gap = multiply_add(sum, sum / lanes, books.gap);
+    }
+    books = merge_lanes(books, warp_size);
+    if (threads() > warp_size) {
+      if (lane_rank() == 0) totals[warp_rank()] = Words<Books>::of(books);
+      __syncthreads();
+    }
     if (thread_rank() > 0) return;
-    for (int warp = 1; warp * warp_size < threads(); ++warp)
-      update_sum += totals[0][warp], gap += totals[1][warp];
-    rule_on_front(launch_, f_, front_, update_sum, gap);
+    for (int warp = 1; warp * warp_size < threads(); ++warp) books.merge(totals[warp].value());
+    data_.records[f_].digest = books.digest;
+    rule_on_front(launch_, f_, front_, books.update_sum, books.gap);
   }
 
   const FrontLaunch<T>& launch_;

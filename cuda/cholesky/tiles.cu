@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "chain.cuh"
 #include "cholesky/accumulator.cuh"
 #include "device_call.hpp"
 
@@ -328,12 +329,13 @@ __global__ void __launch_bounds__(tile_block_threads, 3)
   extern __shared__ int4 shared[];
   auto& memory = *reinterpret_cast<TileMemory<T>*>(shared);
   const Task task = launch.tasks[blockIdx.x];
-  if (is_idle(launch, task.front)) return;
   if (thread_rank() == 0) {
     const Size sums = launch.notes[task.front].sums;
     memory.front = launch.data.tables.fronts[task.front];
     memory.partial_sums = launch.sums + sums;
   }
+  follow_previous_kernel();
+  if (is_idle(launch, task.front)) return;
   __syncthreads();
   FrontTile<T>{launch, task, memory}.run();
 }
@@ -341,21 +343,24 @@ __global__ void __launch_bounds__(tile_block_threads, 3)
 }  // namespace
 
 template <Real T>
-void prepare_tiles() {
+bool prepare_tiles() {
   check(cudaFuncSetAttribute(factor_tiles<T>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              sizeof(TileMemory<T>)),
         "to reserve shared memory");
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, factor_tiles<T>), "to load a kernel");
+  return attributes.ptxVersion >= 90;
 }
 
 template <Real T>
-void launch_tiles(const FrontLaunch<T>& launch, Size count, cudaStream_t stream) {
-  factor_tiles<<<static_cast<unsigned>(count), tile_block_threads, sizeof(TileMemory<T>), stream>>>(launch);
-  check(cudaGetLastError(), "to launch a kernel");
+void launch_tiles(const FrontLaunch<T>& launch, Size count, Chain chain) {
+  launch_chained(factor_tiles<T>, static_cast<unsigned>(count), tile_block_threads, chain, launch,
+                 sizeof(TileMemory<T>));
 }
 
-template void prepare_tiles<float>();
-template void prepare_tiles<double>();
-template void launch_tiles(const FrontLaunch<float>&, Size, cudaStream_t);
-template void launch_tiles(const FrontLaunch<double>&, Size, cudaStream_t);
+template bool prepare_tiles<float>();
+template bool prepare_tiles<double>();
+template void launch_tiles(const FrontLaunch<float>&, Size, Chain);
+template void launch_tiles(const FrontLaunch<double>&, Size, Chain);
 
 }  // namespace checkmat::detail

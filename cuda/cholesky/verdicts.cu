@@ -1,6 +1,7 @@
 // Adds up the partial sums that a front's tiles have left. A block takes one column of the panel's tiles and
 // a share of the update's, and the last block of a front gives the verdict. The order of all sums is fixed.
 
+#include "chain.cuh"
 #include "cholesky/signals.cuh"
 #include "device_call.hpp"
 
@@ -11,18 +12,18 @@ constexpr int verdict_threads = 256;
 constexpr int groups = verdict_threads / front_tile;
 constexpr int batch = 8;
 
-struct Books {
+struct Balance {
   double update_sum = 0;
   double gap = 0;
 
-  __device__ __forceinline__ void merge(const Books& other) {
+  __device__ __forceinline__ void merge(const Balance& other) {
     update_sum += other.update_sum;
     gap += other.gap;
   }
 };
 
 /// The first warp gets the total.
-__device__ __forceinline__ Books merge_block(Books books) {
+__device__ __forceinline__ Balance merge_block(Balance books) {
   constexpr int warps = verdict_threads / warp_size;
   __shared__ double parts[2][warps];
   books = merge_lanes(books, warp_size);
@@ -31,7 +32,7 @@ __device__ __forceinline__ Books merge_block(Books books) {
     parts[1][warp_rank()] = books.gap;
   }
   __syncthreads();
-  return merge_lanes(Books{parts[0][lane_rank() % warps], parts[1][lane_rank() % warps]}, warps);
+  return merge_lanes(Balance{parts[0][lane_rank() % warps], parts[1][lane_rank() % warps]}, warps);
 }
 
 template <Real T>
@@ -41,11 +42,13 @@ __global__ void __launch_bounds__(verdict_threads)
   const Task task = launch.tasks[blockIdx.x];
   const Front front = launch.data.tables.fronts[task.front];
   double* const sums = launch.sums + launch.notes[task.front].sums;
-  if (is_idle(launch, task.front)) return;
+  follow_previous_kernel();
+  const bool idle = is_idle(launch, task.front);
   const Index t = task.col;
   const int k = thread_rank() % front_tile;
 
-  // The next stage waits for this kernel, so the first loads of all four sums go out together.
+  // The next stage waits for this kernel, so the first loads of all four sums go out together, even if it is
+  // idle.
   const Size first = Size{t} * verdict_threads + thread_rank();
   const Size step = Size{front.pivot_tiles()} * verdict_threads;
   const Size update_tiles = front.tile_number(front.row_tiles(), front.row_tiles()) - front.panel_tiles();
@@ -70,7 +73,8 @@ __global__ void __launch_bounds__(verdict_threads)
   columns[thread_rank() / front_tile][k] = column;
   for (Size e = first + step; e < update_tiles; e += step) update_sum += update_sums[e];
   for (Size c = first + step; c < front.children; c += step) inherited += children[c].update_sum;
-  Books books{update_sum, -inherited};
+  if (idle) return;
+  Balance books{update_sum, -inherited};
   __syncthreads();
   if (owner) {
     column = (columns[0][k] + columns[1][k]) + (columns[2][k] + columns[3][k]);
@@ -103,12 +107,11 @@ __global__ void __launch_bounds__(verdict_threads)
 }  // namespace
 
 template <Real T>
-void launch_verdicts(const FrontLaunch<T>& launch, Size count, cudaStream_t stream) {
-  judge_fronts<<<static_cast<unsigned>(count), verdict_threads, 0, stream>>>(launch);
-  check(cudaGetLastError(), "to launch a kernel");
+void launch_verdicts(const FrontLaunch<T>& launch, Size count, Chain chain) {
+  launch_chained(judge_fronts<T>, static_cast<unsigned>(count), verdict_threads, chain, launch);
 }
 
-template void launch_verdicts(const FrontLaunch<float>&, Size, cudaStream_t);
-template void launch_verdicts(const FrontLaunch<double>&, Size, cudaStream_t);
+template void launch_verdicts(const FrontLaunch<float>&, Size, Chain);
+template void launch_verdicts(const FrontLaunch<double>&, Size, Chain);
 
 }  // namespace checkmat::detail

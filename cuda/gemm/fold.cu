@@ -1,8 +1,9 @@
 #include <array>
 #include <cstddef>
 
+#include "chain.cuh"
 #include "gemm/block_fold.cuh"
-#include "gemm/chain.cuh"
+#include "gemm/kernels.hpp"
 #include "team.cuh"
 
 namespace checkmat::detail {

@@ -1,4 +1,4 @@
-#include "gemm/chain.cuh"
+#include "chain.cuh"
 #include "gemm/kernels.hpp"
 #include "team.cuh"
 

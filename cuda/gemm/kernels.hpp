@@ -6,17 +6,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include "chain.hpp"
 #include "gemm/compare.hpp"
 #include "gemm/fold.hpp"
 #include "gemm/settle.hpp"
 
 namespace checkmat::detail {
-
-/// A stream, and whether the kernels were compiled to start before their predecessors end: see chain.cuh.
-struct Chain {
-  cudaStream_t stream = nullptr;
-  bool overlaps = false;
-};
 
 /// Whether a fold can move 16 bytes at a time, and so make its copy too.
 [[nodiscard]] bool folds_vectors(const Fold& fold);

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include "gemm/chain.cuh"
+#include "chain.cuh"
 #include "gemm/kernels.hpp"
 #include "gemm/mma.cuh"
 #include "limits.hpp"
