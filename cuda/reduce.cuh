@@ -23,11 +23,11 @@ __device__ __forceinline__ void sync_grid() {
 
 /// A tally as 64-bit words.
 template <Tally T>
-struct Fields {
+struct TallyFields {
   static constexpr unsigned count = (sizeof(T) + 7) / 8;
   std::uint64_t word[count]{};
 
-  __device__ __forceinline__ explicit Fields(const T& tally) { std::memcpy(word, &tally, sizeof(T)); }
+  __device__ __forceinline__ explicit TallyFields(const T& tally) { std::memcpy(word, &tally, sizeof(T)); }
 
   [[nodiscard]] __device__ __forceinline__ T tally() const {
     T result;
@@ -46,8 +46,8 @@ struct Fields {
   /// Merges a and b as word k of two tallies. They stand in for every word, so the compiler keeps one
   /// instruction for each kind of member, and all warps run the same few lines of code.
   __device__ __forceinline__ static std::uint64_t merge(unsigned k, std::uint64_t a, std::uint64_t b) {
-    Fields left{T{}};
-    Fields right{T{}};
+    TallyFields left{T{}};
+    TallyFields right{T{}};
 #pragma unroll
     for (unsigned j = 0; j < count; ++j) {
       left.word[j] = a;
@@ -55,14 +55,14 @@ struct Fields {
     }
     T sum = left.tally();
     sum.merge(right.tally());
-    return Fields{sum}.pick(k);
+    return TallyFields{sum}.pick(k);
   }
 
   /// One warp merges word k of `length` tallies, where `read(i)` gives that word of tally i.
   __device__ __forceinline__ static std::uint64_t merge_all(unsigned k, unsigned length,
                                                             std::invocable<unsigned> auto&& read) {
     constexpr unsigned batch = 5;
-    const std::uint64_t neutral = Fields{T{}}.pick(k);
+    const std::uint64_t neutral = TallyFields{T{}}.pick(k);
     std::uint64_t sum = neutral;
 #pragma unroll 1
     for (unsigned first = threadIdx.x % warp_size; first < length; first += batch * warp_size) {
@@ -105,17 +105,17 @@ __device__ __forceinline__ T reduce_grid(T mine, std::uint64_t* published) {
 
   // Neighbours merge until the block's tallies fit into the table.
   const unsigned bits = blockDim.x > ReductionTable::columns ? 1 : 0;
-  Fields<T> fields{merge_lanes(mine, 1 << bits)};
+  TallyFields<T> fields{merge_lanes(mine, 1 << bits)};
   if (threadIdx.x >> bits << bits == threadIdx.x) {
 #pragma unroll
-    for (unsigned k = 0; k < Fields<T>::count; ++k) table.part[k][threadIdx.x >> bits] = fields.word[k];
+    for (unsigned k = 0; k < TallyFields<T>::count; ++k) table.part[k][threadIdx.x >> bits] = fields.word[k];
   }
   __syncthreads();
 
   const bool first_lane = threadIdx.x % warp_size == 0;
-  Fields<T>::deal([&](unsigned k) {
+  TallyFields<T>::deal([&](unsigned k) {
     const std::uint64_t sum =
-        Fields<T>::merge_all(k, blockDim.x >> bits, [&](unsigned i) { return table.part[k][i]; });
+        TallyFields<T>::merge_all(k, blockDim.x >> bits, [&](unsigned i) { return table.part[k][i]; });
     if (first_lane && gridDim.x == 1) table.total[k] = sum;
     if (first_lane && gridDim.x > 1) published[k * gridDim.x + blockIdx.x] = sum;
   });
@@ -123,15 +123,15 @@ __device__ __forceinline__ T reduce_grid(T mine, std::uint64_t* published) {
   // Every block merges the blocks' totals for itself, in the same order and so to the same bits.
   if (gridDim.x > 1) {
     sync_grid();
-    Fields<T>::deal([&](unsigned k) {
+    TallyFields<T>::deal([&](unsigned k) {
       const std::uint64_t sum =
-          Fields<T>::merge_all(k, gridDim.x, [&](unsigned i) { return published[k * gridDim.x + i]; });
+          TallyFields<T>::merge_all(k, gridDim.x, [&](unsigned i) { return published[k * gridDim.x + i]; });
       if (first_lane) table.total[k] = sum;
     });
   }
   __syncthreads();
 #pragma unroll
-  for (unsigned k = 0; k < Fields<T>::count; ++k) fields.word[k] = table.total[k];
+  for (unsigned k = 0; k < TallyFields<T>::count; ++k) fields.word[k] = table.total[k];
   return fields.tally();
 }
 

@@ -94,7 +94,8 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
     {
       CholeskyRehearsal<B> rehearsal{context_, *structure_,
                                      [&] { return solve_targets(*work_, width, checked); }};
-      for (const Moment moment : {tables_uploaded, values_stored, factor_stored}) rehearsal.at(moment);
+      for (const CholeskyMoment moment : {tables_uploaded, values_stored, factor_stored})
+        rehearsal.at(moment);
       CheckedSolve<B, T> solver{*work_, rehearsal, journal};
       for (Size first = 0; first < b.cols() && !journal.failed(); first += width) {
         const Size count = std::min<Size>(width, b.cols() - first);

@@ -13,7 +13,7 @@
 namespace checkmat::detail {
 
 /// Carries the strikes of a context's injector through one factorisation or solve. Memory is struck from the
-/// host, at its Moment; fronts are struck by their kernels. With no injector it does nothing.
+/// host, at its moment; fronts are struck by their kernels. With no injector it does nothing.
 template <Backend B>
 class CholeskyRehearsal {
  public:

@@ -47,13 +47,13 @@ struct SolutionNorms {
   }
 };
 
-struct ResidualNorms {
+struct PassResidual {
   Largest r;
   Largest scaled_r;
   double r_squares = 0;  ///< this and the next are in units of ‖b‖∞²
   double b_squares = 0;
 
-  CHECKMAT_SHARED void merge(const ResidualNorms& other) {
+  CHECKMAT_SHARED void merge(const PassResidual& other) {
     r.merge(other.r);
     scaled_r.merge(other.scaled_r);
     r_squares += other.r_squares;
@@ -77,7 +77,7 @@ struct StoredDigests {
 struct ColumnResult {
   Size shift = 0;  ///< the scaled right-hand side was divided by 2^shift
   SolutionNorms solution;
-  ResidualNorms residual;
+  PassResidual residual;
 };
 
 /// What the programs of one pass over the factor leave for each other and for the host.
@@ -156,7 +156,7 @@ struct EndPass {
     ColumnResult& column = result->columns[lane];
     const Size shift = column.shift;
     const SolutionNorms solution = write_solution(team, shift);
-    const ResidualNorms norms = write_residual(team, shift, solution.b.value());
+    const PassResidual norms = write_residual(team, shift, solution.b.value());
     if (team.leader()) {
       column.solution = solution;
       column.residual = norms;
@@ -189,8 +189,8 @@ struct EndPass {
     return team.reduce(norms);
   }
 
-  CHECKMAT_SHARED ResidualNorms write_residual(Team auto& team, Size shift, double b_norm) const {
-    ResidualNorms norms;
+  CHECKMAT_SHARED PassResidual write_residual(Team auto& team, Size shift, double b_norm) const {
+    PassResidual norms;
     const double unit = b_norm > 0 ? b_norm : 1;
     team.for_each(pattern.rows, [&](Size i) {
       CompensatedSum sum{static_cast<double>(b[i])};

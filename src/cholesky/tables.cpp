@@ -40,7 +40,7 @@ Digest digest_of(const TableWords* words, Size begin, Size end) {
 }  // namespace
 
 TableImage::TableImage(const Pattern& pattern, const Tree& tree, const StoreLayout& layout,
-                       const Assembly& assembly, std::span<const std::byte> engine, int threads)
+                       const FrontAssembly& assembly, std::span<const std::byte> engine, int threads)
     : rows_{pattern.rows},
       entries_{static_cast<Index>(pattern.columns.size())},
       fronts_{static_cast<Index>(tree.fronts.size())} {

@@ -80,8 +80,8 @@ struct TableSeal {
 class TableImage {
  public:
   TableImage() = default;
-  TableImage(const Pattern& pattern, const Tree& tree, const StoreLayout& layout, const Assembly& assembly,
-             std::span<const std::byte> engine, int threads);
+  TableImage(const Pattern& pattern, const Tree& tree, const StoreLayout& layout,
+             const FrontAssembly& assembly, std::span<const std::byte> engine, int threads);
 
   [[nodiscard]] const TableWords* data() const { return words_.get(); }
   [[nodiscard]] Size size() const { return begin_.back(); }

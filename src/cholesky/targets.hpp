@@ -12,7 +12,7 @@
 namespace checkmat::detail {
 
 /// The moments at which memory is struck, as a Target's step. Those from 0 on are the ends of stages.
-enum Moment : std::int8_t {
+enum CholeskyMoment : std::int8_t {
   tables_uploaded = -7,
   values_stored,
   columns_predicted,

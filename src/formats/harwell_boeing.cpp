@@ -29,7 +29,7 @@ bool parse_line_counts(LineReader& reader) {
   return !counts.done() && counts.integer("number of right-hand-side lines", 0, max_entries) > 0;
 }
 
-Header parse_type_and_sizes(LineReader& reader, Target target) {
+Header parse_type_and_sizes(LineReader& reader, ReadTarget target) {
   Fields fields{header_line(reader), reader};
   const std::string type = lower_case(fields.word());
   if (type.at(0) == 'c') reader.fail("complex matrices are not supported");
@@ -72,7 +72,7 @@ bool is_harwell_boeing(std::string_view start) {
   return among(type[0], "ripqc") && among(type[1], "urshz") && among(type[2], "ae");
 }
 
-CsrMatrix<double> parse_harwell_boeing(LineReader& reader, Target target) {
+CsrMatrix<double> parse_harwell_boeing(LineReader& reader, ReadTarget target) {
   header_line(reader);  // the title
   const bool has_right_hand_sides = parse_line_counts(reader);
   const Header header = parse_type_and_sizes(reader, target);

@@ -26,7 +26,8 @@ double bytes_needed(const Header& header, bool sparse) {
 
 }  // namespace
 
-void require_plausible(const Header& header, double least_bytes, Target target, const LineReader& reader) {
+void require_plausible(const Header& header, double least_bytes, ReadTarget target,
+                       const LineReader& reader) {
   const std::string shape = std::to_string(header.rows) + " x " + std::to_string(header.cols);
   const std::string promise =
       "the header promises a " + shape + " matrix with " + std::to_string(header.entries) + " entries";
@@ -34,13 +35,13 @@ void require_plausible(const Header& header, double least_bytes, Target target, 
   if (header.symmetry != Symmetry::general && header.rows != header.cols) {
     refuse("a symmetric or skew-symmetric matrix must be square, but this one is " + shape);
   }
-  if (target == Target::vector && header.rows != 1 && header.cols != 1) {
+  if (target == ReadTarget::vector && header.rows != 1 && header.cols != 1) {
     refuse("a vector must be n x 1 or 1 x n, but this matrix is " + shape);
   }
   if (least_bytes > reader.max_bytes()) {
     refuse(promise + ", more than the file can hold: it is truncated, or the header is wrong");
   }
-  const bool sparse = target == Target::sparse || (target == Target::as_stored && !header.array);
+  const bool sparse = target == ReadTarget::sparse || (target == ReadTarget::as_stored && !header.array);
   if (const auto shortfall = memory_shortfall(bytes_needed(header, sparse))) {
     refuse(promise + ", which " + *shortfall);
   }

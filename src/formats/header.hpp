@@ -15,7 +15,7 @@ inline constexpr Size max_entries = Size{1} << 62U;
 enum class Symmetry : std::uint8_t { general, symmetric, skew };
 
 /// What the caller wants a file to become. It decides how much memory the file needs.
-enum class Target : std::uint8_t { sparse, dense, vector, as_stored };
+enum class ReadTarget : std::uint8_t { sparse, dense, vector, as_stored };
 
 /// What a file promises before its data.
 struct Header {
@@ -29,6 +29,6 @@ struct Header {
 
 /// Fails on the current line, before anything is allocated, if the header contradicts itself or promises
 /// more than the file or memory can hold. `least_bytes` is the shortest text that could keep the promise.
-void require_plausible(const Header& header, double least_bytes, Target target, const LineReader& reader);
+void require_plausible(const Header& header, double least_bytes, ReadTarget target, const LineReader& reader);
 
 }  // namespace checkmat::detail

@@ -153,7 +153,7 @@ bool is_matrix_market(std::string_view start) {
   return false;
 }
 
-StoredMatrix parse_matrix_market(LineReader& reader, Target target) {
+StoredMatrix parse_matrix_market(LineReader& reader, ReadTarget target) {
   Header header;
   const bool one_index = parse_banner(reader, header);
   parse_size_line(reader, one_index, header);

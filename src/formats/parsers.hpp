@@ -16,9 +16,9 @@ namespace checkmat::detail {
 using StoredMatrix = std::variant<CsrMatrix<double>, DenseMatrix<double>>;
 
 [[nodiscard]] bool is_matrix_market(std::string_view start);
-[[nodiscard]] StoredMatrix parse_matrix_market(LineReader& reader, Target target);
+[[nodiscard]] StoredMatrix parse_matrix_market(LineReader& reader, ReadTarget target);
 
 [[nodiscard]] bool is_harwell_boeing(std::string_view start);
-[[nodiscard]] CsrMatrix<double> parse_harwell_boeing(LineReader& reader, Target target);
+[[nodiscard]] CsrMatrix<double> parse_harwell_boeing(LineReader& reader, ReadTarget target);
 
 }  // namespace checkmat::detail

@@ -12,7 +12,7 @@ namespace checkmat {
 namespace {
 
 using detail::LineReader;
-using detail::Target;
+using detail::ReadTarget;
 
 DenseMatrix<double> parse_plain_column(LineReader& reader) {
   std::vector<double> values;
@@ -26,7 +26,7 @@ DenseMatrix<double> parse_plain_column(LineReader& reader) {
   return {.rows = rows, .cols = 1, .values = std::move(values)};
 }
 
-detail::StoredMatrix parse(const std::filesystem::path& path, Target target) {
+detail::StoredMatrix parse(const std::filesystem::path& path, ReadTarget target) {
   LineReader reader{path};
   const std::string_view start = reader.peek();
   if (start.empty()) reader.fail("the file is empty");
@@ -38,7 +38,7 @@ detail::StoredMatrix parse(const std::filesystem::path& path, Target target) {
   }
   // A line that starts with %% is a misspelt banner, whose size line must not pass for a value.
   const bool may_be_column =
-      (target == Target::dense || target == Target::vector) && !start.starts_with("%%");
+      (target == ReadTarget::dense || target == ReadTarget::vector) && !start.starts_with("%%");
   if (may_be_column) return parse_plain_column(reader);
   reader.fail_at(1,
                  "no Harwell-Boeing header, and no banner such as '%%MatrixMarket matrix coordinate real "
@@ -46,7 +46,7 @@ detail::StoredMatrix parse(const std::filesystem::path& path, Target target) {
                      detail::quote(start.substr(0, start.find_first_of("\r\n"))));
 }
 
-DenseMatrix<double> parse_dense(const std::filesystem::path& path, Target target) {
+DenseMatrix<double> parse_dense(const std::filesystem::path& path, ReadTarget target) {
   detail::StoredMatrix stored = parse(path, target);
   if (const auto* sparse = std::get_if<CsrMatrix<double>>(&stored)) return detail::to_dense(*sparse);
   return std::get<DenseMatrix<double>>(std::move(stored));
@@ -55,19 +55,21 @@ DenseMatrix<double> parse_dense(const std::filesystem::path& path, Target target
 }  // namespace
 
 CsrMatrix<double> read_matrix(const std::filesystem::path& path) {
-  detail::StoredMatrix stored = parse(path, Target::sparse);
+  detail::StoredMatrix stored = parse(path, ReadTarget::sparse);
   if (const auto* dense = std::get_if<DenseMatrix<double>>(&stored)) return detail::to_sparse(*dense);
   return std::get<CsrMatrix<double>>(std::move(stored));
 }
 
-DenseMatrix<double> read_dense(const std::filesystem::path& path) { return parse_dense(path, Target::dense); }
+DenseMatrix<double> read_dense(const std::filesystem::path& path) {
+  return parse_dense(path, ReadTarget::dense);
+}
 
 std::vector<double> read_vector(const std::filesystem::path& path) {
-  return parse_dense(path, Target::vector).values;
+  return parse_dense(path, ReadTarget::vector).values;
 }
 
 std::variant<CsrMatrix<double>, DenseMatrix<double>> read_as_stored(const std::filesystem::path& path) {
-  return parse(path, Target::as_stored);
+  return parse(path, ReadTarget::as_stored);
 }
 
 }  // namespace checkmat

@@ -106,7 +106,7 @@ struct Analysed {
   Pattern pattern;
   Tree tree;
   StoreLayout layout;
-  Assembly assembly;
+  FrontAssembly assembly;
 
   Analysed(Pattern given, const std::vector<Index>& order, const FrontPolicy& policy, int threads = 1)
       : pattern{std::move(given)},
@@ -179,7 +179,7 @@ std::vector<Index> rows_from_cuts(const Analysed& analysed, const Front& front, 
 /// alone.
 std::map<std::pair<Index, Index>, Index> placed_entries(const Analysed& analysed) {
   std::map<std::pair<Index, Index>, Index> placed;
-  const Assembly& assembly = analysed.assembly;
+  const FrontAssembly& assembly = analysed.assembly;
   for (const Front& front : analysed.tree.fronts) {
     const std::vector<Index> rows = analysed.rows_of(front);
     for (Index tile = 0; tile < front.panel_tiles(); ++tile) {

@@ -66,7 +66,7 @@ CHECKMAT_DEVICE_TEST(direct, "a direct solve finds x and the determinant in each
   }
 }
 
-CHECKMAT_DEVICE_TEST(columns, "a direct solve takes several right-hand sides") {
+CHECKMAT_DEVICE_TEST(several_loads, "a direct solve takes several right-hand sides") {
   const Scratch scratch;
   const std::string a = scratch.file(small_matrix);
   const std::string b =

@@ -89,7 +89,7 @@ std::vector<Index> count_entries(const Pattern& pattern, const Tree& tree, int t
 /// One thread's maker of the tables of a front, whose children have theirs.
 class alignas(64) FrontTabler {
  public:
-  FrontTabler(const Pattern& pattern, const Tree& tree, Assembly& assembly)
+  FrontTabler(const Pattern& pattern, const Tree& tree, FrontAssembly& assembly)
       : pattern_{pattern}, tree_{tree}, assembly_{assembly}, below_{pattern.rows} {}
 
   void fill(const Front& front, Index first_entry) {
@@ -159,22 +159,23 @@ class alignas(64) FrontTabler {
 
   const Pattern& pattern_;
   const Tree& tree_;
-  Assembly& assembly_;
+  FrontAssembly& assembly_;
   RowSet below_;
   std::vector<FrontEntry> entries_;
 };
 
 }  // namespace
 
-Assembly make_assembly(const Pattern& pattern, const Tree& tree, const StoreLayout& layout, int threads) {
+FrontAssembly make_assembly(const Pattern& pattern, const Tree& tree, const StoreLayout& layout,
+                            int threads) {
   if (layout.tiles >= std::numeric_limits<Index>::max()) {
     throw OutOfMemory{"the factor has " + std::to_string(layout.panels) + " elements, too many to index"};
   }
   threads = threads_for(std::ssize(pattern.columns) + layout.rows, threads);
   const std::vector<Index> starts = count_entries(pattern, tree, threads);
-  Assembly assembly{long_vector<Index>(layout.rows, threads), long_vector<Cut>(layout.cuts, threads),
-                    long_vector<Index>(layout.tiles + 1, threads),
-                    long_vector<FrontEntry>(starts.back(), threads)};
+  FrontAssembly assembly{long_vector<Index>(layout.rows, threads), long_vector<Cut>(layout.cuts, threads),
+                         long_vector<Index>(layout.tiles + 1, threads),
+                         long_vector<FrontEntry>(starts.back(), threads)};
   assembly.tile_entries.back() = starts.back();
 
   std::vector<FrontTabler> tablers(threads, FrontTabler{pattern, tree, assembly});
