@@ -51,8 +51,8 @@ class Cholesky {
   }
 
   /// Solves A·x = b, and refines x until its backward error meets the tolerance. x and b must not overlap.
-  /// Allocates nothing, unless it suspects a fault. If the latest factor() was not ok(), the report repeats its
-  /// outcome and x is untouched; before the first, this throws InvalidArgument.
+  /// Allocates nothing, unless it suspects a fault. If the latest factor() was not ok(), the report repeats
+  /// its outcome and x is untouched; before the first, this throws InvalidArgument.
   SolveReport solve(VectorView<const T, Space> b, VectorView<T, Space> x) {
     return state_->solve({b.data(), b.size(), 1}, {x.data(), x.size(), 1});
   }
