@@ -81,6 +81,7 @@ Strike draw_strike(const FaultPlan& plan, const Target& target, Dice& dice) {
 
   Strike strike{.hook = target.hook,
                 .persistent = plan.persistent,
+                .stage = target.stage,
                 .bit = static_cast<std::uint32_t>(plan.bit.value_or(static_cast<int>(dice.below(64)))),
                 .address = static_cast<std::byte*>(target.address),
                 .element_bytes = target.element_bytes,

@@ -35,6 +35,7 @@ struct Strike {
   Effect effect = Effect::flip;
   bool persistent = false;
   bool counted = true;  ///< false for the companions of another strike
+  int stage = 0;
   std::uint32_t bit = 0;
   std::byte* address = nullptr;
   Size element_bytes = 0;
@@ -87,6 +88,7 @@ struct Strike {
 struct Strikes {
   Strike* list = nullptr;
   int count = 0;
+  int stage = 0;        ///< tells apart the programs of one step that have the same hooks
   Size first_step = 0;  ///< the steps that the operation has taken before this program
 
   /// Every thread calls this where a step begins. It corrupts memory and arms the hooks.
@@ -106,7 +108,8 @@ struct Strikes {
     for (int k = 0; k < count; ++k) {
       Strike& strike = list[k];
       const auto distance = static_cast<std::uint32_t>(element - strike.first);
-      if (strike.hook == hook && distance <= strike.span && strike.armed && distance % strike.stride == 0) {
+      if (strike.hook == hook && strike.stage == stage && distance <= strike.span && strike.armed &&
+          distance % strike.stride == 0) {
         value = strike.corrupt(element, value);
       }
     }

@@ -24,6 +24,7 @@ struct Target {
   Size rows = 0;  ///< if positive, the elements are those of rows × cols matrices, column by column
   Size cols = 0;
   Size step = 0;  ///< when it is struck, in an operation without iterations
+  int stage = 0;  ///< see Strikes::stage
 };
 
 template <Word T>

@@ -9,17 +9,9 @@
 #include <checkmat/formats/format.hpp>
 #include <checkmat/ops/detail/sparse_plan.hpp>
 #include <checkmat/ops/pending_report.hpp>
+#include <checkmat/ops/sparse_options.hpp>
 
 namespace checkmat {
-
-struct SparseOptions {
-  Format format = Format::automatic;
-
-  /// Works on the caller's CSR arrays, which must be in the back end's memory, instead of on a copy. They
-  /// must outlive the plan and the solvers made from it. A change without update_values() makes the next
-  /// product `failed`, since the plan never writes to them.
-  bool borrow = false;
-};
 
 /// A sparse matrix, planned once for many checked products.
 ///
@@ -36,7 +28,7 @@ class SparseOperator {
   template <RowOffset Offset, detail::ReadableBy<B> From>
   SparseOperator(const B& context, const CsrView<T, Offset, From>& matrix, const SparseOptions& options = {})
       : state_{std::make_shared<detail::SparsePlan<B, T>>(context, detail::CsrSource<B, T>{context, matrix},
-                                                          options.format, options.borrow)} {}
+                                                          options)} {}
 
   SparseOperator(const SparseOperator&) = delete;
   SparseOperator(SparseOperator&&) noexcept = default;

@@ -31,8 +31,8 @@ class SparsePlan {
   using Input = VectorView<const T, typename B::Space>;
   using Output = VectorView<T, typename B::Space>;
 
-  SparsePlan(const B& context, CsrSource<B, T> source, Format format, bool borrow)
-      : matrix_{context, std::move(source), format, borrow}, log_{allocate<VerdictLog>(context, 1)} {
+  SparsePlan(const B& context, CsrSource<B, T> source, const SparseOptions& options)
+      : matrix_{context, std::move(source), options}, log_{allocate<VerdictLog>(context, 1)} {
     matrix_.crew().runtime().zero(log_.data(), log_.size_bytes());
     context.synchronize();
   }

@@ -6,6 +6,7 @@
 #include <checkmat/check/finding.hpp>
 #include <checkmat/ops/detail/csr_source.hpp>
 #include <checkmat/ops/detail/encoding.hpp>
+#include <checkmat/ops/sparse_options.hpp>
 
 namespace checkmat::detail {
 
@@ -13,12 +14,13 @@ namespace checkmat::detail {
 template <Backend B, Real T>
 class StoredMatrix {
  public:
-  StoredMatrix(const B& context, CsrSource<B, T> source, Format format, bool borrow)
-      : format_{borrow || format == Format::csr ? Format::csr : Format::hyb},
+  StoredMatrix(const B& context, CsrSource<B, T> source, const SparseOptions& options)
+      : format_{options.borrow || options.format == Format::csr ? Format::csr : Format::hyb},
         nonzeros_{source.layout().entries},
         lane_bits_{Access::state(context)->lane_bits(format_, source.layout().rows, nonzeros_)},
         crew_{context, Access::state(context)->shape(Size{source.layout().rows} << lane_bits_, nonzeros_)} {
-    if (borrow && format == Format::hyb)
+    const bool borrow = options.borrow;
+    if (borrow && options.format == Format::hyb)
       throw InvalidArgument{"borrow", "needs the format csr, since hyb is a copy"};
     if (borrow && !source.in_place()) throw InvalidArgument{"borrow", "needs arrays in device memory"};
     encoded_.borrowed = borrow;
