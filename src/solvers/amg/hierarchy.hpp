@@ -11,14 +11,16 @@
 namespace checkmat::detail {
 
 struct CoarseningOptions {
-  /// A connection is strong if |aᵢⱼ|/√(aᵢᵢ·aⱼⱼ) is at least this share of its row's largest. From 0 to 1.
+  /// A connection is strong if −aᵢⱼ/√(aᵢᵢ·aⱼⱼ), or that block's norm, is at least this share of its row's
+  /// largest. From 0 to 1.
   double strength = 0.2;
 
   Index coarsest_rows = 1000;  ///< stop at or below this many rows
   int max_levels = 20;         ///< the finest included
   int block_size = 1;          ///< the unknowns of a node, which are aggregated together; divides the rows
 
-  /// Column-major, rows × k, finite. Empty: one constant for each unknown of a node.
+  /// Column-major, rows × k, finite. Empty: one constant for each unknown of a node. If a node is one row,
+  /// signs that follow the strong positive entries may take the constant's place.
   std::span<const double> near_null_space{};
 
   int threads = 0;      ///< 0: OpenMP's default
