@@ -1,25 +1,12 @@
 #include "stencil.hpp"
 
-#include <algorithm>
-#include <cstdint>
 #include <cstdlib>
-#include <numeric>
 
-#include "memory.hpp"
+#include "build_rows.hpp"
+#include "model_hash.hpp"
 
 namespace checkmat::detail {
 namespace {
-
-/// |a_ij| for i ≠ j: 1 ± 0.1%, from the first output of SplitMix64 seeded with the ordered pair.
-double coupling(Index i, Index j) {
-  std::uint64_t z = static_cast<std::uint64_t>(std::min(i, j)) << 32U;
-  z += static_cast<std::uint64_t>(std::max(i, j)) + 0x9e3779b97f4a7c15U;
-  z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9U;
-  z = (z ^ (z >> 27U)) * 0x94d049bb133111ebU;
-  z ^= z >> 31U;
-  const double u = static_cast<double>(z >> 11U) * 0x1p-52 - 1;  // exact, in [−1, 1)
-  return 1 + 1e-3 * u;
-}
 
 bool inside(Index coordinate, Index extent) { return coordinate >= 0 && coordinate < extent; }
 
@@ -60,7 +47,13 @@ void Stencil::for_each_column(Index row, Visit visit) const {
   }
 }
 
-void Stencil::fill_row(Index row, Index* columns, double* values) const {
+Size Stencil::row_length(Index row) const {
+  Size length = 0;
+  for_each_column(row, [&](Index /*column*/) { ++length; });
+  return length;
+}
+
+Size Stencil::fill_row(Index row, Index* columns, double* values) const {
   Size length = 0;
   Size diagonal = 0;
   double magnitudes = 0;
@@ -68,37 +61,20 @@ void Stencil::fill_row(Index row, Index* columns, double* values) const {
     if (column == row) {
       diagonal = length;
     } else {
-      values[length] = -coupling(row, column);
+      values[length] = -model_coupling(row, column);
       magnitudes -= values[length];
     }
     columns[length++] = column;
   });
   const Size removed_by_boundary = std::ssize(steps_) * unknowns_ - length;
   values[diagonal] = magnitudes + static_cast<double>(removed_by_boundary);
+  return length;
 }
 
 CsrMatrix<double> Stencil::build(Index first, Index last) const {
-  CsrMatrix<double> matrix;
-  matrix.rows = last - first;
-  matrix.cols = rows();
-  resize_large(matrix.offsets, Size{matrix.rows} + 1);
-  Size* const offsets = matrix.offsets.data();
-
-#pragma omp parallel for schedule(static)
-  for (Index i = 0; i < matrix.rows; ++i) {
-    Size length = 0;
-    for_each_column(first + i, [&](Index /*column*/) { ++length; });
-    offsets[i + 1] = length;
-  }
-  std::partial_sum(matrix.offsets.begin(), matrix.offsets.end(), matrix.offsets.begin());
-
-  resize_large(matrix.columns, matrix.offsets.back());
-  resize_large(matrix.values, matrix.offsets.back());
-#pragma omp parallel for schedule(static)
-  for (Index i = 0; i < matrix.rows; ++i) {
-    fill_row(first + i, matrix.columns.data() + offsets[i], matrix.values.data() + offsets[i]);
-  }
-  return matrix;
+  return build_rows(
+      last - first, rows(), [&](Index i) { return row_length(first + i); },
+      [&](Index i, Index* columns, double* values) { fill_row(first + i, columns, values); });
 }
 
 }  // namespace checkmat::detail

@@ -21,6 +21,11 @@ class Stencil {
   [[nodiscard]] Index rows() const;
   [[nodiscard]] Size nonzeros() const;
 
+  [[nodiscard]] Size row_length(Index row) const;
+
+  /// Writes one row, and gives its length.
+  Size fill_row(Index row, Index* columns, double* values) const;
+
   /// Rows [first, last), with the whole matrix's column numbers.
   [[nodiscard]] CsrMatrix<double> build(Index first, Index last) const;
 
@@ -32,7 +37,6 @@ class Stencil {
 
   template <class Visit>
   void for_each_column(Index row, Visit visit) const;
-  void fill_row(Index row, Index* columns, double* values) const;
 
   Point extent_;
   Index unknowns_;

@@ -10,6 +10,7 @@
 #include <checkmat/formats/model_problems.hpp>
 
 #include "formats/assembly.hpp"
+#include "formats/memory.hpp"
 #include "formats/stencil.hpp"
 #include "samples.hpp"
 #include "support/test.hpp"
@@ -83,13 +84,19 @@ TEST_CASE("a range of rows is the same as those rows of the whole") {
 
 TEST_CASE("a bad or oversize model problem is refused") {
   for (const char* spec : {"poisson3d:", "poisson3d:0", "poisson3d:-4", "poisson3d:4x", "poisson3d:1291",
-                           "poisson2d:46341", "box27x3:895", "box27:99999999999999999999"}) {
+                           "poisson2d:46341", "box27x3:895", "box27:99999999999999999999", "shuffled3d:1291",
+                           "circuit:0", "circuit:2147483648", "rmat:0", "rmat:31", "rmat:2147483647"}) {
     CHECK(is_model_problem(spec));
     CHECK_THROWS_AS(model_problem(spec), InvalidArgument);
   }
   CHECK(!is_model_problem("poisson3d.mtx"));
   CHECK_THROWS_AS(model_problem("poisson4d:2"), InvalidArgument);
   CHECK_THROWS_AS(model_problem("box27x3:894"), OutOfMemory);  // 2.1 TB
+  if (detail::memory_shortfall(2e11)) {
+    for (const char* spec : {"shuffled3d:1290", "circuit:2147483647", "rmat:30"}) {
+      CHECK_THROWS_AS(model_problem(spec), OutOfMemory);
+    }
+  }
 }
 
 }  // namespace

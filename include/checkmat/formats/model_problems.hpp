@@ -6,10 +6,17 @@
 
 namespace checkmat {
 
-/// Builds a symmetric positive definite stencil matrix on a grid of N² or N³ nodes with Dirichlet
-/// boundaries. `spec` is "poisson2d:N" (5-point), "poisson3d:N" (7-point), "box27:N" (27-point) or
-/// "box27x3:N" (27-point, 3 coupled unknowns a node). Columns are sorted, and the bits do not depend on the
-/// number of threads. docs/files.md defines the values.
+/// Builds the matrix that `spec` names. All but the last are symmetric positive definite.
+///
+///   poisson2d:N    5-point stencil on N² nodes, with Dirichlet boundaries
+///   poisson3d:N    7-point, on N³ nodes
+///   box27:N        27-point
+///   box27x3:N      27-point, 3 coupled unknowns a node
+///   shuffled3d:N   poisson3d:N with its nodes in a pseudo-random order
+///   circuit:N      N rows, mostly short, and a few dense rows and columns
+///   rmat:S         an R-MAT graph of 2^S rows, whose lengths are highly skewed
+///
+/// Columns are sorted, and the bits do not depend on the number of threads. docs/files.md defines the values.
 ///
 /// Throws InvalidArgument for any other text or more than 2³¹ − 1 rows, and OutOfMemory, before it
 /// allocates, for a matrix larger than memory.
