@@ -1,27 +1,33 @@
 #pragma once
 
-// The GPU's fast product kernels. A warp takes one slice at a time: 32 >> lane_bits rows, in either format.
+// The GPU's sweep over the heads of rows. A warp takes one slice at a time: 32 >> lane_bits rows, in either
+// format. A slice's Place is read one slice ahead, and prefetch() is shown it before sums() is.
 
 #include <cstdint>
 #include <type_traits>
 
-#include <checkmat/check/checksum.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
-
-#include "shuffle.cuh"
+#include "warp_entries.cuh"
 
 namespace checkmat::detail {
 
 template <Real T, Format F, bool Checked>
 class WarpSweep {
  public:
-  __device__ __forceinline__ WarpSweep(const SparseLayout<T>& a, const T* x) : a_{a}, x_{x} {}
+  /// Where a slice lies, as stored. To save registers its tables are spread over the lanes: the first three
+  /// hold the words of its EllSlice, and the next two those of its TailMarks.
+  struct Place {
+    std::uint32_t word = 0;
+    [[no_unique_address]] std::conditional_t<F == Format::csr, Span, Nothing> span;
+  };
 
-  [[nodiscard]] __device__ __forceinline__ Digest digest() const { return digest_; }
+  __device__ __forceinline__ WarpSweep(const SparseLayout<T>& a, const T* x, Digest digest)
+      : a_{a}, entries_{a, x, digest} {}
+
+  [[nodiscard]] __device__ __forceinline__ Digest digest() const { return entries_.digest(); }
 
   /// The row that this lane works on.
   [[nodiscard]] __device__ __forceinline__ std::uint32_t row(std::uint32_t slice) const {
-    return (slice << (5 - a_.lane_bits)) + (lane() >> a_.lane_bits);
+    return (slice << (5 - a_.lane_bits)) + (warp_lane() >> a_.lane_bits);
   }
 
   /// Whether this lane finishes its row.
@@ -29,37 +35,33 @@ class WarpSweep {
     return place_in_row() == 0 && row < static_cast<std::uint32_t>(a_.rows);
   }
 
-  /// The offsets of a lane's work, as stored: steps in HYB, and entries in CSR.
-  struct Offsets {
-    std::conditional_t<F == Format::hyb, std::uint32_t, Size> begin = 0;
-    decltype(begin) end = 0;
-  };
-
-  /// They are read a slice ahead, to take them off the chain of dependent loads.
-  [[nodiscard]] __device__ __forceinline__ Offsets read_offsets(std::uint32_t slice) const {
-    if constexpr (F == Format::hyb) {
-      const auto* offsets = static_cast<const std::uint32_t*>(a_.offsets);
-      return {offsets[slice], offsets[slice + 1]};
-    } else {
-      if (row(slice) >= static_cast<std::uint32_t>(a_.rows)) return {};
-      const Span span = a_.stored_span(row(slice));
-      return {span.begin, span.end};
+  [[nodiscard]] __device__ __forceinline__ Place read_place(std::uint32_t slice) const {
+    static_assert(sizeof(EllSlice) == 12 && sizeof(TailMarks) == 8);
+    const std::uint32_t lane = warp_lane();
+    Place place;
+    if (lane < 3 ? F == Format::hyb : lane < 5 && a_.tails.count > 0) {
+      place.word = *(lane < 3 ? reinterpret_cast<const std::uint32_t*>(a_.ell + slice) + lane
+                              : reinterpret_cast<const std::uint32_t*>(a_.tails.marks + slice) + (lane - 3));
     }
+    if constexpr (F == Format::csr) {
+      if (row(slice) < static_cast<std::uint32_t>(a_.rows)) place.span = a_.stored_span(row(slice));
+    }
+    return place;
   }
 
-  /// Asks the second-level cache for the start of a lane's next work. That keeps more bytes in flight than
-  /// registers could.
-  __device__ __forceinline__ void prefetch(const Offsets& stored) const {
+  __device__ __forceinline__ void prefetch(const Place& place) {
     if constexpr (F == Format::hyb) {
-      const Steps steps = safe(stored);
-      if (lane() >= steps.count) return;
-      const Size position = Size{steps.first + lane()} * warp_size;
-      prefetch_line(a_.columns + position);
-      prefetch_line(a_.values + position);
-      if constexpr (sizeof(T) == 8) prefetch_line(a_.values + position + warp_size / 2);
+      const Steps steps = steps_of(place);
+      if (warp_lane() >= steps.count) return;
+      bases_ = a_.bases[steps.first + warp_lane()];
+      const T* values = a_.ell_values + Size{steps.first + warp_lane()} * warp_size;
+      prefetch_line(values);
+      if constexpr (sizeof(T) == 8) prefetch_line(values + warp_size / 2);
+      if (steps.width != 0)
+        prefetch_line(a_.deltas + Size{steps.sector + warp_lane() * steps.width} * warp_size);
     } else {
-      const Span span = a_.safe({stored.begin, stored.end});
-      const Size position = span.begin + Size{place_in_row()} * csr_batch;
+      const Span span = a_.head(place.span);
+      const Size position = span.begin + Size{place_in_row()} * WarpEntries<T, Checked>::run_batch;
       if (position >= span.end) return;
       prefetch_line(a_.columns + position);
       prefetch_line(a_.values + position);
@@ -67,193 +69,118 @@ class WarpSweep {
   }
 
   /// The sums of this lane's row. The whole warp calls this together.
-  __device__ __forceinline__ RowSums<T> sums(std::uint32_t slice, const Offsets& stored) {
+  __device__ __forceinline__ RowSums<T> sums(std::uint32_t slice, const Place& place) {
     RowSums<T> sums;
-    run_ = {};
-    run_.add_offsets(stored.begin, stored.end);
     if constexpr (F == Format::hyb) {
-      const Steps steps = safe(stored);
-      add_steps(sums, steps);
-      sums = merge_row(sums, a_.lanes());
-      if (a_.has_overflow()) add_overflow(sums, slice);
+      sums = WarpEntries<T, Checked>::merge_row(sum_steps(row(slice), steps_of(place)), a_.lanes());
     } else {
-      const Span span = a_.safe({stored.begin, stored.end});
-      const bool is_long = span.size() > (Size{long_row_steps} << a_.lane_bits);
-      add_run(sums, span.begin + place_in_row(),
-              is_long ? 0 : steps(static_cast<int>(span.size()), place_in_row(), a_.lane_bits), a_.lane_bits);
-      sums = merge_row(sums, a_.lanes());
-      for (unsigned left = lanes_where(is_long && place_in_row() == 0); left != 0; left &= left - 1) {
-        add_long_row(sums, span, __ffs(static_cast<int>(left)) - 1);
-      }
+      entries_.note(place.span.begin, place.span.end);
+      sums = entries_.template sum_run<false>(a_.head(place.span), a_.lane_bits);
     }
-    if constexpr (Checked) digest_ += Key{slice * warp_size + lane()}.of(run_);
+    entries_.note(place.word);
+    if (a_.tails.count > 0) {
+      const TailMarks marks{word_of(place, 3), word_of(place, 4)};
+      if (const std::uint32_t tail = marks.tail_of(warp_lane() >> a_.lane_bits); tail < a_.tails.count)
+        sums.merge(a_.tails.template slot<RowSums<T>>(tail));
+    }
+    entries_.close(slice * warp_size + warp_lane());
     return sums;
   }
 
  private:
+  /// The most steps whose loads a thread has in flight together.
+  static constexpr std::uint32_t ell_batch = 9;
+
+  [[nodiscard]] __device__ __forceinline__ std::uint32_t place_in_row() const {
+    return warp_lane() & static_cast<std::uint32_t>(a_.lanes() - 1);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ static std::uint32_t word_of(const Place& place, int lane) {
+    return __shfl_sync(whole_warp, place.word, lane);
+  }
+
+  /// An EllSlice that is safe to follow.
   struct Steps {
     std::uint32_t first;
+    std::uint32_t sector;
     std::uint32_t count;
+    std::uint32_t width;
   };
 
-  /// SparseLayout::safe() for a slice, in 32 bits.
-  [[nodiscard]] __device__ __forceinline__ Steps safe(const Offsets& stored) const {
-    const auto all = static_cast<std::uint32_t>(a_.main_entries >> 5);
-    const std::uint32_t first = min(stored.begin, all);
-    return {first,
-            min(min(stored.end - stored.begin, all - first), static_cast<std::uint32_t>(a_.longest) >> 5)};
+  [[nodiscard]] __device__ __forceinline__ Steps steps_of(const Place& place) const {
+    const std::uint32_t first = word_of(place, 0);
+    const std::uint32_t sector = word_of(place, 1);
+    const std::uint32_t shape = word_of(place, 2);
+    return {first, sector, a_.safe_steps(first, sector, shape & 0xFFFFU, shape >> 16), shape >> 16};
   }
 
-  /// The most entries whose loads a thread has in flight together, in ELL and in CSR.
-  static constexpr int ell_batch = 9;
-  static constexpr int csr_batch = 8;
-
-  /// A CSR row that would take its lanes more steps than this goes to the whole warp.
-  static constexpr int long_row_steps = 32;
-  static_assert(long_row_steps <= max_lane_entries);
-
-  [[nodiscard]] __device__ __forceinline__ static std::uint32_t lane() { return threadIdx.x % warp_size; }
-  [[nodiscard]] __device__ __forceinline__ std::uint32_t place_in_row() const {
-    return lane() & static_cast<std::uint32_t>(a_.lanes() - 1);
-  }
-
-  /// How many of `length` entries fall to the lane at `place` among 2^bits.
-  [[nodiscard]] __device__ __forceinline__ static int steps(int length, std::uint32_t place, int bits) {
-    return (length - static_cast<int>(place) + (1 << bits) - 1) >> bits;
-  }
-
-  /// ELL is read once and in whole lines, so it should not push x out of the caches. CSR rows share lines.
-  template <Word W>
-  __device__ __forceinline__ static W read(const W* address) {
-    return F == Format::hyb ? __ldcs(address) : *address;
-  }
-
-  __device__ __forceinline__ static void prefetch_line(const void* address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-  }
-
-  [[nodiscard]] __device__ __forceinline__ T gather(Index column) const {
-    return a_.has_column(column) ? x_[column] : T{0};
-  }
-
-  template <Real Sum>
-  __device__ __forceinline__ static RowSums<Sum> merge_row(RowSums<Sum> sums, int lanes) {
-    if constexpr (Checked) {
-      sums = merge_lanes(sums, lanes);
-    } else {
-      for (int distance = 1; distance < lanes; distance *= 2) sums.value += exchange(sums.value, distance);
-    }
-    return sums;
-  }
-
-  /// All loads of a batch are issued before the first is needed.
-  template <int Count, Real Sum>
-  __device__ __forceinline__ void add_batch(RowSums<Sum>& sums, const Index (&column)[Count],
-                                            const T (&value)[Count]) {
-    T x[Count];
+  /// ELL is read once and in whole lines, so it should not push x out of the caches.
+  template <std::unsigned_integral Delta>
+  __device__ __forceinline__ void read_deltas(std::uint32_t (&delta)[ell_batch], std::uint32_t sector,
+                                              std::uint32_t count) const {
+    const Delta* first = reinterpret_cast<const Delta*>(a_.deltas + Size{sector} * warp_size) + warp_lane();
 #pragma unroll
-    for (int k = 0; k < Count; ++k) x[k] = gather(column[k]);
-#pragma unroll
-    for (int k = 0; k < Count; ++k) {
-      run_.add(k, value[k], column[k]);
-      sums.template add<Checked>(value[k], x[k]);
+    for (std::uint32_t k = 0; k < ell_batch; ++k) {
+      if (k < count) delta[k] = __ldcs(first + k * warp_size);
     }
-    run_.next_batch();
   }
 
-  /// `count` steps of ELL, up to `Most`. Each count has its own straight code: under predicates the compiler
-  /// would break the batch up, and wait for memory several times.
+  /// What the lanes of a batch need to make their columns.
+  struct Columns {
+    std::uint32_t row;
+    std::uint32_t bases;  ///< lane k has that of step k
+    std::uint32_t padding;
+    std::uint32_t delta[ell_batch];
+  };
+
+  /// `count` steps, up to `Most`. Each count has its own straight code: under predicates the compiler would
+  /// break the batch up, and wait for memory several times.
   template <int Most>
-  __device__ __forceinline__ void add_ell_batch(RowSums<T>& sums, const Index* columns, const T* values,
+  __device__ __forceinline__ void add_ell_batch(RowSums<T>& sums, const Columns& coded, const T* values,
                                                 std::uint32_t count) {
     if (count >= Most) {
       Index column[Most];
       T value[Most];
 #pragma unroll
-      for (int k = 0; k < Most; ++k) column[k] = read(columns + Size{k} * warp_size);
-#pragma unroll
-      for (int k = 0; k < Most; ++k) value[k] = read(values + Size{k} * warp_size);
+      for (int k = 0; k < Most; ++k) value[k] = __ldcs(values + Size{k} * warp_size);
       __syncwarp();  // keeps the compiler from moving any of these loads behind the first use
-      add_batch(sums, column, value);
-    } else if constexpr (Most > 1) {
-      add_ell_batch<Most - 1>(sums, columns, values, count);
-    }
-  }
-
-  __device__ __forceinline__ void add_steps(RowSums<T>& sums, const Steps& steps) {
-#pragma unroll 1
-    for (std::uint32_t done = 0; done < steps.count; done += ell_batch) {
-      const Size position = Size{steps.first + done} * warp_size + lane();
-      add_ell_batch<ell_batch>(sums, a_.columns + position, a_.values + position, steps.count - done);
-    }
-  }
-
-  /// `count` entries of CSR, which lie 2^stride_bits apart.
-  template <Real Sum>
-  __device__ __forceinline__ void add_run(RowSums<Sum>& sums, Size first, int count, int stride_bits) {
-#pragma unroll 1
-    for (; count > 0; count -= csr_batch, first += csr_batch << stride_bits) {
-      Index column[csr_batch];
-      T value[csr_batch];
 #pragma unroll
-      for (int k = 0; k < csr_batch; ++k) {
-        column[k] = k < count ? read(a_.columns + first + (k << stride_bits)) : padding_column;
-        value[k] = k < count ? read(a_.values + first + (k << stride_bits)) : T{0};
-      }
-      add_batch(sums, column, value);
+      for (int k = 0; k < Most; ++k)
+        column[k] = EllSlice::column(coded.row, __shfl_sync(whole_warp, coded.bases, k), coded.delta[k],
+                                     coded.padding);
+      entries_.add_batch(sums, column, value);
+    } else if constexpr (Most > 1) {
+      add_ell_batch<Most - 1>(sums, coded, values, count);
     }
   }
 
-  /// The whole warp sums the row of lane `owner`, in FP64.
-  __device__ __forceinline__ void add_long_row(RowSums<T>& sums, const Span& span, int owner) {
-    const Size begin = __shfl_sync(whole_warp, span.begin, owner);
-    const Size end = __shfl_sync(whole_warp, span.end, owner);
-    RowSums<double> part;
-    add_run(part, begin + lane(), static_cast<int>((end - begin - lane() + warp_size - 1) / warp_size), 5);
-    part = merge_row(part, warp_size);
-    if (static_cast<int>(lane()) == owner) sums.merge(part);
-  }
-
-  /// The slice's COO entries, 32 at a time and in FP64. The lanes keep their own sums for as long as the row
-  /// stays the same, and merge them when it changes.
-  __device__ __forceinline__ void add_overflow(RowSums<T>& sums, std::uint32_t slice) {
-    const Span stored = a_.stored_overflow(slice);
-    run_.add_offsets(stored.begin, stored.end);
-    const Span span = a_.safe_overflow(stored);
-    if (span.size() == 0) return;
-
-    Index current = a_.overflow_rows[span.begin - a_.main_entries];
-    RowSums<double> part;
-    const auto hand_to_row = [&] {
-      part = merge_row(part, warp_size);
-      if (row(slice) == static_cast<std::uint32_t>(current)) sums.merge(part);
-      part = {};
-    };
+  __device__ __forceinline__ RowSums<T> sum_steps(std::uint32_t row, const Steps& steps) {
+    const std::uint32_t width = steps.width;
+    std::uint32_t step = steps.first;
+    std::uint32_t sector = steps.sector;
+    RowSums<T> sums;
 #pragma unroll 1
-    for (Size position = span.begin + lane(); position - lane() < span.end; position += warp_size) {
-      const bool present = position < span.end;
-      const Index entry_row = present ? read(a_.overflow_rows + (position - a_.main_entries)) : 0;
-      const Index column = present ? read(a_.columns + position) : padding_column;
-      const T value = present ? read(a_.values + position) : T{0};
-      const T x = gather(column);
-      run_.add(1, entry_row, 0);
-      run_.append(value, column);
-      for (unsigned left = lanes_where(present); left != 0;) {
-        const Index next = __shfl_sync(whole_warp, entry_row, __ffs(static_cast<int>(left)) - 1);
-        if (next != current) hand_to_row();
-        current = next;
-        const bool mine = present && entry_row == current;
-        if (mine) part.template add<Checked>(value, x);
-        left &= ~lanes_where(mine);
-      }
+    for (auto left = static_cast<int>(steps.count); left > 0;
+         left -= ell_batch, step += ell_batch, sector += ell_batch * width) {
+      const auto count = static_cast<std::uint32_t>(left);
+      Columns coded;
+      coded.row = row;
+      coded.bases = bases_;
+      coded.padding = EllSlice::padding(width);
+#pragma unroll
+      for (std::uint32_t& delta : coded.delta) delta = 0;
+      if (width == 1) read_deltas<std::uint8_t>(coded.delta, sector, count);
+      if (width == 2) read_deltas<std::uint16_t>(coded.delta, sector, count);
+      if (width == 4) read_deltas<std::uint32_t>(coded.delta, sector, count);
+      if (ell_batch + warp_lane() < count) bases_ = a_.bases[step + ell_batch + warp_lane()];
+      add_ell_batch<ell_batch>(sums, coded, a_.ell_values + Size{step} * warp_size + warp_lane(), count);
     }
-    hand_to_row();
+    return sums;
   }
 
   const SparseLayout<T>& a_;
-  const T* x_;
-  RunDigest run_;  ///< of the slice in hand; without checking nothing uses it, and the compiler drops it
-  Digest digest_ = 0;
+  WarpEntries<T, Checked> entries_;
+  std::uint32_t bases_ = 0;  ///< of the next batch
 };
 
 }  // namespace checkmat::detail

@@ -9,6 +9,7 @@
 
 #include "reduce.cuh"
 #include "sweep.cuh"
+#include "tail_sweep.cuh"
 
 namespace checkmat::detail {
 
@@ -42,43 +43,45 @@ class GridTeam {
   template <Tally Sums, std::invocable<Index> Load,
             std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
   __device__ __forceinline__ static void stream(Index length, Sums& tally, Load&& load, Apply&& apply) {
-    constexpr unsigned batch = 3;
-    const auto n = static_cast<std::uint32_t>(length);
-#pragma unroll 1
-    for (std::uint32_t first = rank(); first < n; first += batch * size()) {
-      std::invoke_result_t<Load, Index> loaded[batch]{};
-#pragma unroll
-      for (unsigned k = 0; k < batch; ++k) {
-        if (const std::uint32_t i = first + k * size(); i < n) loaded[k] = load(static_cast<Index>(i));
-      }
-#pragma unroll
-      for (unsigned k = 0; k < batch; ++k) {
-        if (const std::uint32_t i = first + k * size(); i < n) apply(tally, static_cast<Index>(i), loaded[k]);
-      }
-    }
+    stream_in_order<false>(length, tally, load, apply);
+  }
+
+  template <Tally Sums, std::invocable<Index> Load,
+            std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
+  __device__ __forceinline__ static void stream_back(Index length, Sums& tally, Load&& load, Apply&& apply) {
+    stream_in_order<true>(length, tally, load, apply);
   }
 
   template <Format F, bool Checked, Real T, Tally Sums, std::invocable<Index> Load,
             std::invocable<Sums&, Index, RowSums<T>, std::invoke_result_t<Load, Index>> Finish>
   __device__ __forceinline__ static Digest sweep(const SparseLayout<T>& a, const T* x, Sums& tally,
                                                  Load&& load, Finish&& finish) {
-    WarpSweep<T, F, Checked> warp{a, x};
     const auto slices = static_cast<std::uint32_t>(a.slices());
-    const std::uint32_t warps = size() / warp_size;
+    std::uint32_t warps = size() / warp_size;
     std::uint32_t slice = rank() / warp_size;
-    using Offsets = typename WarpSweep<T, F, Checked>::Offsets;
-    Offsets offsets = slice < slices ? warp.read_offsets(slice) : Offsets{};
+    Digest share = 0;
+    if (a.tails.count > 0) {
+      share = TailSweep<T, Checked>{a, x}.run(slice, warps);
+      // Heavy rows often recur at powers of two, and an even stride would give them all to the same warps.
+      if (slices > warps) warps = (warps - 1) | 1U;
+      if (slice >= warps) slice = slices;
+    }
+
+    WarpSweep<T, F, Checked> warp{a, x, share};
+    using Place = typename WarpSweep<T, F, Checked>::Place;
+    Place place = slice < slices ? warp.read_place(slice) : Place{};
+    warp.prefetch(place);
 #pragma unroll 1
     for (; slice < slices; slice += warps) {
       const std::uint32_t row = warp.row(slice);
       const bool owner = warp.owns(row);
-      const Offsets next = slice + warps < slices ? warp.read_offsets(slice + warps) : Offsets{};
+      const Place next = slice + warps < slices ? warp.read_place(slice + warps) : Place{};
       std::invoke_result_t<Load, Index> loaded{};
       if (owner) loaded = load(static_cast<Index>(row));
-      const RowSums<T> sums = warp.sums(slice, offsets);
+      const RowSums<T> sums = warp.sums(slice, place);
       warp.prefetch(next);
       if (owner) finish(tally, static_cast<Index>(row), sums, loaded);
-      offsets = next;
+      place = next;
     }
     return warp.digest();
   }
@@ -96,6 +99,31 @@ class GridTeam {
   }
 
  private:
+  template <bool Backwards, Tally Sums, std::invocable<Index> Load,
+            std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
+  __device__ __forceinline__ static void stream_in_order(Index length, Sums& tally, Load&& load,
+                                                         Apply&& apply) {
+    constexpr unsigned batch = 3;
+    const auto n = static_cast<std::uint32_t>(length);
+    const std::uint32_t last = (n - 1) | (warp_size - 1U);  // so that a warp still reads whole lines
+    // An element before the first wraps round to one past the end.
+    const auto element = [&](std::uint32_t turn) { return Backwards ? last - turn : turn; };
+#pragma unroll 1
+    for (std::uint32_t first = rank(); n > 0 && first <= last; first += batch * size()) {
+      std::invoke_result_t<Load, Index> loaded[batch]{};
+#pragma unroll
+      for (unsigned k = 0; k < batch; ++k) {
+        if (const std::uint32_t i = element(first + k * size()); i < n)
+          loaded[k] = load(static_cast<Index>(i));
+      }
+#pragma unroll
+      for (unsigned k = 0; k < batch; ++k) {
+        if (const std::uint32_t i = element(first + k * size()); i < n)
+          apply(tally, static_cast<Index>(i), loaded[k]);
+      }
+    }
+  }
+
   [[nodiscard]] __device__ __forceinline__ static std::uint32_t rank() {
     return blockIdx.x * blockDim.x + threadIdx.x;
   }

@@ -14,7 +14,11 @@
 #include <checkmat/formats/model_problems.hpp>
 #include <checkmat/ops/gemm.hpp>
 #include <checkmat/ops/sparse_operator.hpp>
+#include <checkmat/solvers/amg.hpp>
+#include <checkmat/solvers/block_jacobi.hpp>
+#include <checkmat/solvers/chebyshev.hpp>
 #include <checkmat/solvers/cholesky.hpp>
+#include <checkmat/solvers/custom_operator.hpp>
 #include <checkmat/solvers/jacobi.hpp>
 #include <checkmat/solvers/pcg.hpp>
 #include <checkmat/version.hpp>

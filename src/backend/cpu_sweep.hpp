@@ -1,9 +1,11 @@
 #pragma once
 
-// The CPU's fast product kernels: the sums of one CSR row, and of the 32 rows of one HYB slice.
+// The CPU's fast product kernels: the sums of a piece of a tail, of a CSR row, and of the 32 rows of a slice.
 
 #include <array>
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
 
 #include <checkmat/check/checksum.hpp>
 #include <checkmat/formats/sparse_layout.hpp>
@@ -19,61 +21,104 @@ class CpuSweep {
 
   [[nodiscard]] Digest digest() const { return digest_; }
 
-  RowSums<T> csr_row(Size row) {
+  /// Sums piece k into its slot, in FP64.
+  [[gnu::noinline]] void sum_piece(Size k) {
+    const Piece piece = a_.tails.pieces[k];
     RunDigest run;
-    const Span span = a_.safe(noted(run, a_.stored_span(row)));
-    const Size split = least(span.end, span.begin + max_lane_entries);
-    RowSums<T> sums;
-    for (Size position = span.begin; position < split; ++position) add(sums, run, position);
-    if (split < span.end) {
-      RowSums<double> rest;
-      for (Size position = split; position < span.end; ++position) add(rest, run, position);
-      sums.merge(rest);
-    }
+    run.add_offsets(piece.length, piece.slot);
+    run.add_offsets(piece.begin, Size{0});
+    const RowSums<double> sums = sum_run<double>(run, a_.safe(piece));
+    if (piece.slot < a_.tails.slots()) (slot(piece.slot) = {}).merge(sums);
+    close(run, ~k);
+  }
+
+  /// Adds up the parts of the kth tail that has any.
+  [[gnu::noinline]] void join_parts(Size k) {
+    const std::uint32_t stored = a_.tails.split[k];
+    const std::uint32_t number = least(stored, a_.tails.count - 1);
+    const Tail tail = a_.tails.list[number];
+    RunDigest run;
+    run.add_offsets(tail.span.begin, tail.span.end);
+    run.add_offsets(stored, tail.first_part);
+    const Span slots = a_.tails.part_slots(tail, a_.safe(tail.span));
+    RowSums<double> sums;
+    for (Size part = slots.begin; part < slots.end; ++part) sums.merge(slot(part));
+    (slot(number) = {}).merge(sums);
+    close(run, (Size{1} << 31) + k);
+  }
+
+  RowSums<T> csr_row(Size row) {
+    const Span stored = a_.stored_span(row);
+    RunDigest run;
+    run.add_offsets(stored.begin, stored.end);
+    RowSums<T> sums = sum_run<T>(run, a_.head(stored));
+    add_tail(sums, run, row);
     close(run, row);
     return sums;
   }
 
-  Slice hyb_slice(Size slice) {
-    RunDigest indices;  // and the COO part
-    const Span ell = a_.safe(noted(indices, a_.stored_span(slice)));
-    const Size steps = ell.size() / slice_lanes;
-    Slice rows;
-    // Row by row, the sums stay in registers; the slice itself stays in the first-level cache.
-    for (Size lane = 0; lane < slice_lanes; ++lane) {
-      RowSums<T> sums;
-      RunDigest run;
-      for (Size step = 0; step < steps; ++step) add(sums, run, ell.begin + step * slice_lanes + lane);
-      rows[static_cast<std::size_t>(lane)] = sums;
-      close(run, slice * slice_lanes + lane);
-    }
-
-    const Span coo = a_.has_overflow() ? a_.safe_overflow(noted(indices, a_.stored_overflow(slice))) : Span{};
-    for (Size position = coo.begin; position < coo.end;) {
-      const Index row = a_.overflow_rows[position - a_.main_entries];
-      RowSums<double> rest;
-      for (; position < coo.end && a_.overflow_rows[position - a_.main_entries] == row; ++position) {
-        indices.add(1, row, 0);
-        add(rest, indices, position);
-      }
-      rows[static_cast<std::size_t>(row) % slice_lanes].merge(rest);
-    }
-    close(indices, ~slice);
-    return rows;
+  [[gnu::noinline]] Slice hyb_slice(Size slice) {
+    const EllSlice ell = a_.ell[slice];
+    if (ell.width == 1) return sum_slice<std::uint8_t, true>(slice, ell);
+    if (ell.width == 2) return sum_slice<std::uint16_t, true>(slice, ell);
+    if (ell.width == 4) return sum_slice<std::uint32_t, true>(slice, ell);
+    return sum_slice<std::uint32_t, false>(slice, ell);
   }
 
  private:
+  [[nodiscard]] RowSums<T>& slot(Size k) const { return a_.tails.template slot<RowSums<T>>(k); }
+
   template <Real Sum>
-  void add(RowSums<Sum>& sums, RunDigest& run, Size position) const {
-    const Index column = a_.columns[position];
-    const T value = a_.values[position];
+  void add(RowSums<Sum>& sums, RunDigest& run, Index column, T value) const {
     sums.template add<Checked>(value, a_.has_column(column) ? x_[column] : T{0});
     run.append(value, column);
   }
 
-  static Span noted(RunDigest& run, const Span& span) {
-    run.add_offsets(span.begin, span.end);
-    return span;
+  template <Real Sum>
+  RowSums<Sum> sum_run(RunDigest& run, const Span& span) const {
+    RowSums<Sum> sums;
+    for (Size position = span.begin; position < span.end; ++position)
+      add(sums, run, a_.columns[position], a_.values[position]);
+    return sums;
+  }
+
+  /// Row by row, the sums stay in registers; the slice itself stays in the first-level cache.
+  template <std::unsigned_integral Delta, bool Stored>
+  Slice sum_slice(Size slice, const EllSlice& ell) {
+    const Size steps = a_.safe_steps(ell.first_step, ell.first_sector, ell.steps, ell.width);
+    const std::uint32_t* const bases = a_.bases + (steps > 0 ? ell.first_step : 0);
+    const T* const values = a_.ell_values + (bases - a_.bases) * slice_lanes;
+    const auto* const deltas =
+        reinterpret_cast<const Delta*>(a_.deltas + Size{steps > 0 ? ell.first_sector : 0} * slice_lanes);
+    RunDigest place;
+    place.add_offsets(ell.first_step, ell.first_sector);
+    place.add_offsets(std::uint32_t{ell.steps}, std::uint32_t{ell.width});
+    Slice rows;
+    for (Size lane = 0; lane < slice_lanes; ++lane) {
+      const Size row = slice * slice_lanes + lane;
+      RowSums<T> sums;
+      RunDigest run = place;
+      for (Size step = 0; step < steps; ++step) {
+        const Size position = step * slice_lanes + lane;
+        add(sums, run,
+            EllSlice::column(static_cast<std::uint32_t>(row), bases[step], Stored ? deltas[position] : 0,
+                             EllSlice::padding(sizeof(Delta))),
+            values[position]);
+      }
+      add_tail(sums, run, row);
+      rows[static_cast<std::size_t>(lane)] = sums;
+      close(run, row);
+    }
+    return rows;
+  }
+
+  void add_tail(RowSums<T>& sums, RunDigest& run, Size row) const {
+    if (a_.tails.count == 0) return;
+    const TailMarks marks = a_.tails.marks[row / slice_lanes];
+    run.add_offsets(marks.rows, marks.first);
+    if (const std::uint32_t tail = marks.tail_of(static_cast<std::uint32_t>(row % slice_lanes));
+        tail < a_.tails.count)
+      sums.merge(slot(tail));
   }
 
   /// Without checking nothing uses the runs, and the compiler drops them.

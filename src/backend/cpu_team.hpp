@@ -62,10 +62,18 @@ class CpuTeam {
               [&](Sums& part, Size i) { apply(part, static_cast<Index>(i), load(static_cast<Index>(i))); });
   }
 
+  /// A thread stays in its own part, which its own caches hold.
+  template <Tally Sums, std::invocable<Index> Load,
+            std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
+  void stream_back(Index n, Sums& tally, Load&& load, Apply&& apply) const {
+    stream(n, tally, load, apply);
+  }
+
   template <Format F, bool Checked, Real T, Tally Sums, std::invocable<Index> Load,
             std::invocable<Sums&, Index, RowSums<T>, std::invoke_result_t<Load, Index>> Finish>
   Digest sweep(const SparseLayout<T>& a, const T* x, Sums& tally, Load&& load, Finish&& finish) const {
     CpuSweep<T, Checked> kernel{a, x};
+    if (a.tails.count > 0) sum_tails(a.tails, kernel);
     if constexpr (F == Format::csr) {
       stream(a.rows, tally, load, [&](Sums& part, Index row, const auto& loaded) {
         finish(part, row, kernel.csr_row(row), loaded);
@@ -104,6 +112,20 @@ class CpuTeam {
  private:
   /// Terms are summed in blocks of this many, which keeps the rounding of a long sum small.
   static constexpr Size block = 1024;
+
+  /// The pieces are sorted by length, so they are dealt out in turn.
+  template <Real T, bool Checked>
+  void sum_tails(const Tails& tails, CpuSweep<T, Checked>& kernel) const {
+    constexpr Size hand = 16;
+    const Size pieces = tails.bins.all_pieces();
+    for (Size first = rank_ * hand; first < pieces; first += size_ * hand) {
+      for (Size k = first; k < least(first + hand, pieces); ++k) kernel.sum_piece(k);
+    }
+    sync();
+    if (tails.split_count == 0) return;
+    for_each(tails.split_count, [&](Size k) { kernel.join_parts(k); });
+    sync();
+  }
 
   template <Tally Sums>
   void in_blocks(Size n, Size length, Sums& tally, std::invocable<Sums&, Size> auto&& body) const {

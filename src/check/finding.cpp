@@ -22,6 +22,12 @@ std::string describe(const Finding& finding) {
       return "a vector update or a step length is off by more than rounding";
     case Evidence::inner_product:
       return "an inner product differs from its shadow sum";
+    case Evidence::callable:
+      return "the caller's operator or preconditioner gave another result for the same input";
+    case Evidence::factor:
+      return "the Cholesky factor of the preconditioner, or a solve with it, failed its check";
+    case Evidence::set_up:
+      return "a step of the preconditioner's set-up failed its check";
     case Evidence::none:
       break;
   }

@@ -85,15 +85,43 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
     if (!latest_->ok()) return without_solution(latest_->status, latest_->outcome, latest_->message);
     if (b.rows() == 0 || b.cols() == 0) return empty_report<SolveReport>();
 
+    Journal journal;
+    const SolveReport report = solve(b, x, options_, journal, true);
+    journal.announce(work_->settings(), "cholesky-solve");
+    return report;
+  }
+
+  SolveReport precondition(const T* b, T* x) override {
+    const DefaultRounding rounding;
+    const Index rows = structure_->rows();
+    if (rows == 0) return empty_report<SolveReport>();
+    Journal journal;
+    return solve({b, rows, 1}, {x, rows, 1},
+                 {.tolerance = std::numeric_limits<double>::max(), .max_refinements = 0}, journal, false);
+  }
+
+  [[nodiscard]] std::vector<Target> stored_targets() override {
+    if (!work_) return {};
+    return detail::stored_targets(*work_, work_->solve_seal(), work_->checked && work_->settings().checking);
+  }
+
+  [[nodiscard]] const CholeskyAnalysis& analysis() const override { return structure_->analysis; }
+  [[nodiscard]] std::span<const Index> permutation() const override { return structure_->tree.permutation; }
+  [[nodiscard]] bool factored() const override { return latest_ && latest_->ok(); }
+  [[nodiscard]] std::size_t workspace_bytes() const override { return work_ ? work_->bytes() : 0; }
+
+ private:
+  SolveReport solve(MatrixView<const T, Space> b, MatrixView<T, Space> x, const CholeskyOptions& options,
+                    Journal& journal, bool rehearse) {
     const int width = b.cols() > 1 ? sweep_width : 1;
     work_->widen(width);
     const bool checked = work_->checked && work_->settings().checking;
-    Journal journal;
     SolveReport report;
     report.outcome = Outcome::converged;
     {
-      CholeskyRehearsal<B> rehearsal{context_, *structure_,
-                                     [&] { return solve_targets(*work_, width, checked); }};
+      CholeskyRehearsal<B> rehearsal{
+          context_, *structure_,
+          [&] { return rehearse ? solve_targets(*work_, width, checked) : std::vector<Target>{}; }};
       for (const CholeskyMoment moment : {tables_uploaded, values_stored, factor_stored})
         rehearsal.at(moment);
       CheckedSolve<B, T> solver{*work_, rehearsal, journal};
@@ -101,7 +129,7 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
         const Size count = std::min<Size>(width, b.cols() - first);
         Refinement<B, T> refinement{*work_,
                                     rehearsal,
-                                    options_,
+                                    options,
                                     b.block(0, first, b.rows(), count),
                                     x.block(0, first, x.rows(), count),
                                     width};
@@ -115,16 +143,9 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
     }
     if (journal.failed()) report = without_solution(Status::failed, Outcome::breakdown, {});
     journal.sum_up(report, checked && report.outcome != Outcome::breakdown);
-    journal.announce(work_->settings(), "cholesky-solve");
     return report;
   }
 
-  [[nodiscard]] const CholeskyAnalysis& analysis() const override { return structure_->analysis; }
-  [[nodiscard]] std::span<const Index> permutation() const override { return structure_->tree.permutation; }
-  [[nodiscard]] bool factored() const override { return latest_ && latest_->ok(); }
-  [[nodiscard]] std::size_t workspace_bytes() const override { return work_ ? work_->bytes() : 0; }
-
- private:
   void allocate_once() {
     if (work_) return;
     const std::string need = "the factorisation, with " + std::to_string(analysis().factor_nonzeros) +

@@ -7,7 +7,8 @@
 
 #define CHECKMAT_SETUP_KERNELS(T)           \
   CHECKMAT_KERNEL(Survey<T>);               \
-  CHECKMAT_KERNEL(SizeSlices<T>);           \
+  CHECKMAT_KERNEL(SplitRows<T>);            \
+  CHECKMAT_KERNEL(MeasureSlices<T>);        \
   CHECKMAT_KERNEL(FillSlices<T>);           \
   CHECKMAT_KERNEL(Weigh<T, Format::csr>);   \
   CHECKMAT_KERNEL(Weigh<T, Format::hyb>);   \

@@ -63,6 +63,47 @@ TEST_CASE("cuda: a captured product is checked at each replay", "[backend][cuda]
   cudaGraphDestroy(graph);
 }
 
+TEST_CASE("cuda: a cooperative product can be captured", "[backend][cuda]") {
+  Random random{1};
+  const auto stream = make_stream();
+  const Cuda gpu{stream.get()};
+  const auto a = model_problem("circuit:20000");
+  SparseOperator op{gpu, a.view(), {.ell_width = 3, .cooperation = Cooperation::always}};
+  auto x = allocate<double>(gpu, a.cols);
+  auto y = allocate<double>(gpu, a.rows);
+
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  REQUIRE(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal) == cudaSuccess);
+  PendingReport pending = op.multiply_async(1, x, 0, y);
+  REQUIRE(cudaStreamEndCapture(stream.get(), &graph) == cudaSuccess);
+  REQUIRE(cudaGraphInstantiate(&replay, graph, 0) == cudaSuccess);
+  for (int run = 0; run < 3; ++run) {
+    const auto host_x = normal_vector(a.cols, random);
+    copy(gpu, host_x, x);
+    REQUIRE(cudaGraphLaunch(replay, stream.get()) == cudaSuccess);
+    CHECK(pending.get().status == Status::clean);
+    CHECK(rows_beyond_rounding(download(gpu, y), 1, a, host_x) == 0);
+  }
+  cudaGraphExecDestroy(replay);
+  cudaGraphDestroy(graph);
+}
+
+TEST_CASE("cuda: a callable is given the context's stream, and need not wait", "[backend][cuda]") {
+  const auto stream = make_stream();
+  const Cuda gpu{stream.get()};
+  const auto a = model_problem("poisson3d:30");
+  const SparseOperator op{gpu, a.view()};
+  const CustomOperator<Cuda, double> identity{
+      gpu, a.rows, [&](DeviceView<const double> x, DeviceView<double> y, cudaStream_t given) {
+        REQUIRE(given == stream.get());
+        REQUIRE(cudaMemcpyAsync(y.data(), x.data(), x.size_bytes(), cudaMemcpyDefault, given) == cudaSuccess);
+      }};
+  Pcg pcg{op, identity};
+  const auto [report, x] = solve_with(gpu, pcg, row_sums(a));
+  CHECK((report.ok() && report.status == Status::clean && report.suspicions_cleared == 0));
+}
+
 TEST_CASE("cuda: a solve repeats its bits 100 times beside a busy stream", "[backend][cuda]") {
   const auto stream = make_stream();
   const auto busy_stream = make_stream();

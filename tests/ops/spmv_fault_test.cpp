@@ -43,7 +43,6 @@ void check_every_kind_and_site(Format format) {
 
       REQUIRE(report.status != Status::unchecked);
       if (!plan.persistent) REQUIRE(report.ok());
-      if (stored && injector->faults_injected() == 1) REQUIRE(report.status != Status::clean);
       if (injector->faults_injected() == 0) REQUIRE(report.status == Status::clean);
       Size wrong = 0;
       for (std::size_t i = 0; i < y.size() && report.ok(); ++i) {
@@ -54,7 +53,11 @@ void check_every_kind_and_site(Format format) {
       }
       REQUIRE(wrong == 0);
       corrected += report.status == Status::corrected ? 1 : 0;
-      REQUIRE(op.scrub().ok());
+      const Report scrubbed = op.scrub();
+      REQUIRE(scrubbed.ok());
+      // Only the list of tails is stored and yet not read by a product.
+      if (stored && injector->faults_injected() == 1 && report.status == Status::clean)
+        REQUIRE((site == Site::matrix_index && scrubbed.status == Status::corrected));
     }
     CHECK(corrected >= (site == Site::checksum ? 10 : 50));
   }

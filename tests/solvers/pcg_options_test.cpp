@@ -81,9 +81,9 @@ CHECKMAT_BACKEND_TEST("pcg options: misuse is refused by name", "[pcg]") {
   CHECK(solve(context, from_dense({{2, 1 + 1e-13}, {1, 3}}), b).report.ok());
 
   const SparseOperator op{context, a.view()};
-  const SparseOperator other{context, a.view()};
+  const SparseOperator other{TestType{}, a.view()};
   auto x = upload(context, std::vector{1.0, 0.0});
-  CHECK_THROWS_WITH((Pcg{op, Jacobi{other}}), ContainsSubstring("another operator"));
+  CHECK_THROWS_WITH((Pcg{op, Jacobi{other}}), ContainsSubstring("another context"));
   CHECK_THROWS_WITH((Jacobi{op, x}), ContainsSubstring("diagonal: entry 1"));
   CHECK_THROWS_WITH((Pcg{op, Jacobi{op}}.solve(x, x)), ContainsSubstring("x: overlaps b"));
 }

@@ -25,6 +25,7 @@ class Crew {
   }
 
   [[nodiscard]] const B& context() const { return context_; }
+  [[nodiscard]] Shape shape() const { return shape_; }
   [[nodiscard]] typename B::Runtime& runtime() const { return *Access::state(context_); }
   [[nodiscard]] const Settings& settings() const { return runtime().settings; }
   [[nodiscard]] std::size_t workspace_bytes() const { return scratch_.size_bytes(); }
@@ -56,5 +57,11 @@ class Crew {
   Shape shape_;
   Buffer<std::byte, typename B::Space> scratch_;
 };
+
+/// A crew for passes over vectors.
+template <Backend B>
+[[nodiscard]] Crew<B> vector_crew(const B& context, Size length) {
+  return {context, Access::state(context)->shape(length, length)};
+}
 
 }  // namespace checkmat::detail

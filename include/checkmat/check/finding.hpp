@@ -19,6 +19,9 @@ enum class Evidence : std::uint8_t {
   right_hand_side,  ///< b changed during the solve
   arithmetic,       ///< a vector update or a quotient failed its identity
   inner_product,    ///< an inner product differs from its shadow
+  callable,         ///< the caller's code gave another result when it was replayed
+  factor,           ///< a Cholesky factor that preconditions found a fault of its own
+  set_up,           ///< a step of a preconditioner's set-up failed its check
 };
 
 /// An Event as a kernel can write it.

@@ -21,13 +21,25 @@ CHECKMAT_SHARED bool combination_holds(T result, T a, T x, T b, T y) {
          !(size <= safe_maximum<T>);
 }
 
+/// The same for result = a·x.
+template <Real T>
+CHECKMAT_SHARED bool product_holds(T result, T a, T x) {
+  const T size = std::fabs((3 * a) * x);
+  return std::fabs(multiply_add(-3 * a, x, 3 * result)) <=
+             multiply_add(12 * unit_roundoff<T>, size, 8 * smallest_subnormal<T>) ||
+         !(size <= safe_maximum<T>);
+}
+
 /// Whether quotient = numerator / denominator, rounded to T. Operands that overflow, or are not finite, pass.
 template <Real T>
 CHECKMAT_SHARED bool quotient_holds(T quotient, double numerator, double denominator) {
   const double size = std::fabs(numerator);
   const double residue = multiply_add(static_cast<double>(quotient), denominator, -numerator);
-  const double allowed = 4 * static_cast<double>(unit_roundoff<T>) * size +
-                         std::fabs(denominator) * static_cast<double>(smallest_subnormal<T>) +
+  const double relative = 4 * static_cast<double>(unit_roundoff<T>) * size;
+#ifndef __CUDA_ARCH__
+  if (std::fabs(residue) <= relative) return true;  // a subnormal product takes some CPUs 150 cycles
+#endif
+  const double allowed = relative + std::fabs(denominator) * static_cast<double>(smallest_subnormal<T>) +
                          4 * smallest_subnormal<double>;
   return std::fabs(residue) <= allowed ||
          !(size < std::fabs(denominator) * static_cast<double>(safe_maximum<T>)) || !is_finite(denominator);

@@ -24,6 +24,7 @@ enum class Hook : std::uint8_t {
   residual,
   solution,
   direction,
+  combination,
   scalar
 };
 

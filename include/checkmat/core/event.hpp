@@ -34,7 +34,8 @@ enum class Action : std::uint8_t {
 
 /// One detected fault.
 struct Event {
-  std::string operation;  ///< "gemm", "spmv", "pcg", "scrub", "cholesky-factor" or "cholesky-solve"
+  std::string
+      operation;  ///< "gemm", "spmv", "pcg", "amg-setup", "scrub", "cholesky-factor" or "cholesky-solve"
   Site site = Site::compute;
   Action action = Action::replayed;
   bool persistent = false;  ///< it came back when the work was done again

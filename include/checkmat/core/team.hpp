@@ -20,6 +20,7 @@ concept Tally = Plain<T> && std::default_initializable<T> && requires(T a, const
 ///   reduce(tally)                  every thread gets the merge of all tallies, in a fixed order; it syncs
 ///   for_each(n, body)              body(i), once for each i in [0, n)
 ///   stream(n, tally, load, apply)  apply(tally, i, load(i)), with several loads in flight
+///   stream_back(…)                 the same, from the end if that finds the last loop's data in a cache
 ///   sweep<format, checked>(a, x, tally, load, finish)
 ///                                  finish(tally, i, sums of row i of A·x, load(i)); returns this thread's
 ///                                  share of the digest of A

@@ -1,43 +1,54 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 
 #include <checkmat/core/arithmetic.hpp>
 #include <checkmat/formats/format.hpp>
+#include <checkmat/formats/span.hpp>
+#include <checkmat/formats/tails.hpp>
 
 namespace checkmat::detail {
 
 /// The entries in one step of a HYB slice: one for each thread of a warp.
 inline constexpr int slice_lanes = 32;
 
-/// The most entries that one lane sums in the matrix's own precision. The rest of a row is summed in FP64,
-/// which keeps the rounding of any row far below the detection floor.
+/// The most entries that one lane sums in the matrix's own precision, which keeps the rounding of any row far
+/// below the detection floor.
 inline constexpr int max_lane_entries = 256;
+
+/// A CSR row that would take its lanes more steps than this is a tail.
+inline constexpr int max_csr_steps = 32;
 
 /// The column of padding. Like any column out of range it is never looked up in x.
 inline constexpr Index padding_column = -1;
 
-/// Positions in the entry arrays.
-struct Span {
-  Size begin = 0;
-  Size end = 0;
+/// The ELL part of one slice. An entry's column is its row, plus its step's base, plus its own delta.
+struct EllSlice {
+  std::uint32_t first_step = 0;
+  std::uint32_t first_sector = 0;  ///< of its deltas, in units of 32 bytes
+  std::uint16_t steps = 0;
+  std::uint16_t width = 0;  ///< the bytes of a delta: 0 if each step runs along one diagonal, or 1, 2 or 4
 
-  [[nodiscard]] CHECKMAT_SHARED Size size() const { return end - begin; }
+  /// The delta that stands for padding.
+  [[nodiscard]] CHECKMAT_SHARED static std::uint32_t padding(std::uint32_t width) {
+    return width == 1 ? 0xFFU : width == 2 ? 0xFFFFU : ~0U;
+  }
 
-  /// Cut to at most `longest` positions within [low, high), so that a corrupt offset leads nowhere else.
-  [[nodiscard]] CHECKMAT_SHARED Span clamped(Size low, Size high, Size longest) const {
-    const Size first = least(greatest(begin, low), high);
-    return {first, least(greatest(end, first), least(high, first + longest))};
+  /// The sum wraps, so any two columns may share a step.
+  [[nodiscard]] CHECKMAT_SHARED static Index column(std::uint32_t row, std::uint32_t base,
+                                                    std::uint32_t delta, std::uint32_t padding) {
+    return delta == padding ? padding_column : static_cast<Index>(row + base + delta);
   }
 };
 
-/// A sparse matrix as kernels see it. 2^lane_bits threads share a row.
+/// A sparse matrix as kernels see it. 2^lane_bits threads share a row, and a slice is 32 >> lane_bits rows. A
+/// row is its head, which those threads sum, and then its tail.
 ///
 /// CSR: row i is the entries from offsets[i] up to offsets[i + 1].
-/// HYB: a slice is 32 >> lane_bits rows. Its ELL part is the steps from offsets[s] up to offsets[s + 1],
-/// which are 32-bit. A step is 32 entries: the next 2^lane_bits of each row in turn. What does not fit is in
-/// the COO part, behind all ELL parts in the same arrays, from overflow_offsets[s] on and sorted by row.
+/// HYB: the heads are in ELL. A step of a slice is 32 entries: the next 2^lane_bits of each row in turn. The
+/// tails are in COO, sorted by row and with each row's number stored once.
 template <Real T>
 struct SparseLayout {
   Format format = Format::csr;
@@ -45,43 +56,65 @@ struct SparseLayout {
   int lane_bits = 0;
   Index rows = 0;
   Index cols = 0;
-  Size entries = 0;       ///< the length of `columns` and `values`
-  Size main_entries = 0;  ///< those before the COO part
-  Size longest = 0;       ///< the most entries between two offsets
-  const void* offsets = nullptr;
+  Size entries = 0;               ///< the length of `columns` and `values`: all of CSR, or the COO part
+  const void* offsets = nullptr;  ///< in CSR
   const Index* columns = nullptr;
   const T* values = nullptr;
-  const Size* overflow_offsets = nullptr;
-  const Index* overflow_rows = nullptr;  ///< of the entries from main_entries on
+
+  std::uint32_t steps = 0;
+  std::uint32_t sectors = 0;
+  const EllSlice* ell = nullptr;
+  const std::uint32_t* bases = nullptr;  ///< for each step
+  const std::byte* deltas = nullptr;
+  const T* ell_values = nullptr;
+
+  Tails tails{};
 
   [[nodiscard]] CHECKMAT_SHARED int lanes() const { return 1 << lane_bits; }
   [[nodiscard]] CHECKMAT_SHARED int slice_rows() const { return slice_lanes >> lane_bits; }
   [[nodiscard]] CHECKMAT_SHARED Size slices() const {
     return ((Size{rows} << lane_bits) + slice_lanes - 1) / slice_lanes;
   }
-  [[nodiscard]] CHECKMAT_SHARED bool has_overflow() const { return entries > main_entries; }
+  [[nodiscard]] CHECKMAT_SHARED Size slice_of(Size row) const { return (row << lane_bits) / slice_lanes; }
 
   [[nodiscard]] CHECKMAT_SHARED bool has_column(Index column) const {
     return static_cast<std::uint32_t>(column) < static_cast<std::uint32_t>(cols);
   }
 
-  [[nodiscard]] CHECKMAT_SHARED Size offset_unit() const { return format == Format::hyb ? slice_lanes : 1; }
-
   [[nodiscard]] CHECKMAT_SHARED Size offset(Size i) const {
     if (wide_offsets) return static_cast<const Size*>(offsets)[i];
-    return static_cast<const std::int32_t*>(offsets)[i] * offset_unit();
+    return static_cast<const std::int32_t*>(offsets)[i];
   }
 
-  // A CSR row or an ELL slice, and a slice's COO part: as stored, and made safe to follow.
-  [[nodiscard]] CHECKMAT_SHARED Span stored_span(Size i) const { return {offset(i), offset(i + 1)}; }
+  [[nodiscard]] CHECKMAT_SHARED Span stored_span(Size row) const { return {offset(row), offset(row + 1)}; }
+
+  // What was stored, made safe to follow.
   [[nodiscard]] CHECKMAT_SHARED Span safe(const Span& span) const {
-    return span.clamped(0, main_entries, longest);
+    return span.clamped(0, entries, entries);
   }
-  [[nodiscard]] CHECKMAT_SHARED Span stored_overflow(Size s) const {
-    return {overflow_offsets[s], overflow_offsets[s + 1]};
+  [[nodiscard]] CHECKMAT_SHARED Span safe(const Piece& piece) const {
+    const Size begin = least(greatest<Size>(piece.begin, 0), entries);
+    return Span{begin, begin + piece.length}.clamped(0, entries, piece_entries);
   }
-  [[nodiscard]] CHECKMAT_SHARED Span safe_overflow(const Span& span) const {
-    return span.clamped(main_entries, entries, entries);
+  [[nodiscard]] CHECKMAT_SHARED std::uint32_t safe_steps(std::uint32_t first_step, std::uint32_t first_sector,
+                                                         std::uint32_t count, std::uint32_t width) const {
+    const bool fits = count <= max_lane_entries && first_step <= steps && count <= steps - first_step &&
+                      first_sector <= sectors && count * width <= sectors - first_sector;
+    return fits ? count : 0;
+  }
+
+  /// The head of a CSR row.
+  [[nodiscard]] CHECKMAT_SHARED Span head(const Span& stored) const {
+    const Span span = safe(stored);
+    return span.size() > (Size{max_csr_steps} << lane_bits) ? Span{} : span;
+  }
+
+  /// The number of a row's tail, or no_slot.
+  [[nodiscard]] CHECKMAT_SHARED std::uint32_t tail_of(Size row) const {
+    if (tails.count == 0) return no_slot;
+    const std::uint32_t tail =
+        tails.marks[slice_of(row)].tail_of(static_cast<std::uint32_t>(row & (slice_rows() - 1)));
+    return tail < tails.count ? tail : no_slot;
   }
 
   /// Where entry k of a row lies in its slice's ELL part.
@@ -89,34 +122,41 @@ struct SparseLayout {
     return (k >> lane_bits) * slice_lanes + ((row << lane_bits) & (slice_lanes - 1)) + (k & (lanes() - 1));
   }
 
-  /// Visits the entries of a row in their original order. This walk shares no code with the fast kernels, so
-  /// it can judge them.
-  CHECKMAT_SHARED void for_each_entry(Size row, std::invocable<Index, T> auto&& visit) const {
-    const auto visit_at = [&](Size position) {
+  // These walks visit entries in their original order. They share no loop with the fast kernels, so they can
+  // judge them.
+
+  CHECKMAT_SHARED void for_each_in(const Span& span, std::invocable<Index, T> auto&& visit) const {
+    for (Size position = span.begin; position < span.end; ++position) {
       if (const Index column = columns[position]; has_column(column)) visit(column, values[position]);
-    };
+    }
+  }
+
+  CHECKMAT_SHARED void for_each_in_head(Size row, std::invocable<Index, T> auto&& visit) const {
     if (format == Format::csr) {
-      const Span span = safe(stored_span(row));
-      for (Size position = span.begin; position < span.end; ++position) visit_at(position);
+      for_each_in(head(stored_span(row)), visit);
       return;
     }
-    const Size slice = (row << lane_bits) / slice_lanes;
-    const Span ell = safe(stored_span(slice));
-    for (Size k = 0; k < (ell.size() / slice_lanes) << lane_bits; ++k)
-      visit_at(ell.begin + ell_position(row, k));
-    if (!has_overflow()) return;
-    const Span coo = safe_overflow(stored_overflow(slice));
-    Size position = coo.begin;
-    for (Size end = coo.end; position < end;) {
-      const Size middle = (position + end) / 2;
-      if (overflow_rows[middle - main_entries] < row) {
-        position = middle + 1;
-      } else {
-        end = middle;
-      }
+    const EllSlice slice = ell[slice_of(row)];
+    const Size count = safe_steps(slice.first_step, slice.first_sector, slice.steps, slice.width);
+    const std::byte* const first = deltas + Size{slice.first_sector} * slice_lanes;
+    CHECKMAT_NO_UNROLL
+    for (Size k = 0; k < count << lane_bits; ++k) {
+      const Size position = ell_position(row, k);
+      std::uint32_t delta = 0;
+      if (slice.width == 1) delta = reinterpret_cast<const std::uint8_t*>(first)[position];
+      if (slice.width == 2) delta = reinterpret_cast<const std::uint16_t*>(first)[position];
+      if (slice.width == 4) delta = reinterpret_cast<const std::uint32_t*>(first)[position];
+      const Index column =
+          EllSlice::column(static_cast<std::uint32_t>(row), bases[slice.first_step + (k >> lane_bits)], delta,
+                           EllSlice::padding(slice.width));
+      if (has_column(column)) visit(column, ell_values[Size{slice.first_step} * slice_lanes + position]);
     }
-    for (; position < coo.end && overflow_rows[position - main_entries] == row; ++position)
-      visit_at(position);
+  }
+
+  CHECKMAT_SHARED void for_each_entry(Size row, std::invocable<Index, T> auto&& visit) const {
+    for_each_in_head(row, visit);
+    if (const std::uint32_t tail = tail_of(row); tail != no_slot)
+      for_each_in(safe(tails.list[tail].span), visit);
   }
 };
 

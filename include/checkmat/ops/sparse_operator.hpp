@@ -55,7 +55,7 @@ class SparseOperator {
   /// nothing.
   template <RowOffset Offset, detail::ReadableBy<B> From>
   void update_values(const CsrView<T, Offset, From>& matrix) {
-    stored().update(detail::CsrSource<B, T>{context(), matrix});
+    state_->update(detail::CsrSource<B, T>{context(), matrix});
   }
 
   /// Checks all stored data now, and repairs it. Each product does so for what it reads; this is for a plan
@@ -71,6 +71,12 @@ class SparseOperator {
   /// The format that was chosen: never `automatic`.
   [[nodiscard]] Format format() const { return stored().layout().format; }
   [[nodiscard]] bool borrows_matrix() const { return stored().encoded().borrowed; }
+
+  /// The nonzeros in HYB's COO part; 0 in CSR.
+  [[nodiscard]] Size coo_nonzeros() const { return format() == Format::hyb ? stored().layout().entries : 0; }
+
+  /// Whether CPU threads sum the COO part of its products.
+  [[nodiscard]] bool cooperates() const { return state_->cooperates(); }
 
   /// The plan's copy of the matrix, padding included; 0 if it borrows.
   [[nodiscard]] std::size_t matrix_bytes() const { return stored().matrix_bytes(); }

@@ -26,7 +26,7 @@ struct SparseOptions {
   /// unset, each slice takes the width that costs least.
   std::optional<int> ell_width{};
 
-  /// `always` implies the format hyb. A Cpu context has nobody to cooperate with, and solvers never do.
+  /// `always` implies the format hyb. On a Cpu context the two parts take turns. Solvers never cooperate.
   Cooperation cooperation = Cooperation::automatic;
 };
 

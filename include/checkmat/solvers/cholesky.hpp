@@ -37,6 +37,12 @@ class Cholesky {
             {matrix.rows, matrix.cols, raw(matrix.offsets), sizeof(Offset) == 8, raw(matrix.columns)},
             options)} {}
 
+  Cholesky(const Cholesky&) = delete;
+  Cholesky(Cholesky&&) noexcept = default;
+  Cholesky& operator=(const Cholesky&) = delete;
+  Cholesky& operator=(Cholesky&&) noexcept = default;
+  ~Cholesky() = default;
+
   /// Factors the matrix that has these values, in the order of the analysed columns, and keeps a copy of
   /// them. Only the first call allocates, unless there is a fault. Throws OutOfMemory, naming the bytes, and
   /// InvalidArgument for another length or an unsymmetric matrix; an earlier factor then stays as it was.
@@ -76,13 +82,15 @@ class Cholesky {
   [[nodiscard]] std::size_t workspace_bytes() const { return state_->workspace_bytes(); }
 
  private:
+  friend struct detail::Access;
+
   template <Plain U, MemorySpace From>
   static detail::RawArray raw(VectorView<const U, From> view) {
     return {view.data(), view.size(), std::same_as<From, Host>};
   }
 
   B context_;
-  std::unique_ptr<detail::CholeskyPlan<T, Space>> state_;
+  std::shared_ptr<detail::CholeskyPlan<T, Space>> state_;
 };
 
 }  // namespace checkmat

@@ -8,6 +8,11 @@
 #include <utility>
 
 #include <checkmat/ops/sparse_operator.hpp>
+#include <checkmat/solvers/amg.hpp>
+#include <checkmat/solvers/block_jacobi.hpp>
+#include <checkmat/solvers/chebyshev.hpp>
+#include <checkmat/solvers/cholesky.hpp>
+#include <checkmat/solvers/custom_operator.hpp>
 #include <checkmat/solvers/detail/pcg_steps.hpp>
 #include <checkmat/solvers/detail/symmetry.hpp>
 #include <checkmat/solvers/jacobi.hpp>
@@ -22,31 +27,39 @@ namespace detail {
 template <Backend B, Real T>
 SolveReport solve_pcg(PcgSteps<B, T>& steps, const PcgOptions& options, const T* b, T* x);
 
+template <class M, class B>
+concept FactorOn = std::same_as<M, Cholesky<B, float>> || std::same_as<M, Cholesky<B, double>>;
+
+template <class M, class B, class T>
+concept PreconditionerOn =
+    std::same_as<M, Jacobi<B, T>> || std::same_as<M, BlockJacobi<B, T>> || std::same_as<M, Chebyshev<B, T>> ||
+    std::same_as<M, Amg<B, T>> || std::same_as<M, CustomOperator<B, T>> || FactorOn<M, B>;
+
 }  // namespace detail
 
-/// What Pcg can solve with.
-template <class Op>
-concept LinearOperator = std::same_as<Op, SparseOperator<typename Op::Context, typename Op::Value>>;
-
+/// NoPreconditioner; Jacobi, BlockJacobi, Chebyshev, Amg or a CustomOperator of the operator's types; or a
+/// Cholesky in either precision.
 template <class M, class Op>
-concept PreconditionerFor =
-    std::same_as<M, NoPreconditioner> || std::same_as<M, Jacobi<typename Op::Context, typename Op::Value>>;
+concept PreconditionerFor = std::same_as<M, NoPreconditioner> ||
+                            detail::PreconditionerOn<M, typename Op::Context, typename Op::Value>;
 
 /// Preconditioned conjugate gradients for a symmetric positive definite matrix, checked and repaired.
 ///
 /// Every iteration checks its product, its vectors, its scalars and the preconditioner
-/// (detail/pcg_iterations.hpp). Every `check_interval` iterations the true residual is recomputed and a
-/// snapshot is taken; a fault rolls back to the last one (detail/pcg_solve.hpp).
+/// (detail/pcg_iterations.hpp, or detail/staged_iterations.hpp). Every `check_interval` iterations the true
+/// residual is recomputed and a snapshot is taken; a fault rolls back to the last one (detail/pcg_solve.hpp).
 template <LinearOperator Op, PreconditionerFor<Op> M>
 class Pcg {
  public:
   using Value = typename Op::Value;
   using Space = typename Op::Space;
 
-  /// Blocks, and allocates nine vectors. The solver shares the operator's plan and keeps it alive.
-  /// Throws InvalidArgument for a bad option, or a matrix that is not square and symmetric.
+  /// Blocks, and allocates nine vectors, or ten unless a matrix has a diagonal preconditioner. The solver
+  /// shares the state of both and keeps it alive. The preconditioner may come from another matrix of the same
+  /// size, on the same context. Throws InvalidArgument for a bad option, or a matrix that is not square and
+  /// symmetric.
   Pcg(const Op& matrix, const M& preconditioner, PcgOptions options = {})
-      : steps_{detail::Access::state(matrix), diagonal_of(matrix, preconditioner)} {
+      : steps_{system_of(matrix, preconditioner)} {
     set_options(std::move(options));
     require_symmetric();
   }
@@ -54,12 +67,12 @@ class Pcg {
   /// Solves A·x = b, from the guess in x. Blocks, and allocates nothing on the device unless the values of
   /// the matrix were updated. x and b must not overlap. Unless the status is `failed`, x is the last iterate.
   SolveReport solve(VectorView<const Value, Space> b, VectorView<Value, Space> x) {
-    auto& matrix = steps_.plan().matrix();
-    detail::require_vector(matrix.crew().runtime(), "b", b, matrix.layout().rows);
-    detail::require_vector(matrix.crew().runtime(), "x", x, matrix.layout().rows);
+    const auto& runtime = *detail::Access::state(steps_.context());
+    detail::require_vector(runtime, "b", b, steps_.size());
+    detail::require_vector(runtime, "x", x, steps_.size());
     if (detail::overlap(x, b)) throw InvalidArgument{"x", "overlaps b"};
-    steps_.plan().require_apart("x", x);
-    if (symmetric_revision_ != matrix.revision()) require_symmetric();
+    if (steps_.plan() != nullptr) steps_.plan()->require_apart("x", x);
+    require_symmetric();
 
     return detail::solve_pcg(steps_, options_, b.data(), x.data());
   }
@@ -67,7 +80,7 @@ class Pcg {
   /// Replaces all options for the solves to come. Throws InvalidArgument for a bad one, and then changes
   /// nothing.
   void set_options(PcgOptions options) {
-    options = complete(std::move(options), steps_.plan().matrix().layout().rows);
+    options = complete(std::move(options), steps_.size());
     steps_.keep_history(options.record_history ? options.check_interval : 0);
     options_ = std::move(options);
   }
@@ -98,22 +111,42 @@ class Pcg {
     return options;
   }
 
-  static std::shared_ptr<detail::Diagonal<Context, Value>> diagonal_of(const Op& matrix,
-                                                                       const M& preconditioner) {
-    detail::require_square(*detail::Access::state(matrix));
-    if constexpr (std::same_as<M, NoPreconditioner>) {
-      return nullptr;
+  static detail::PcgSystem<Context, Value> system_of(const Op& matrix, const M& preconditioner) {
+    detail::require_square(matrix.rows(), matrix.cols());
+    detail::PcgSystem<Context, Value> system{matrix.context(), matrix.rows()};
+    if constexpr (std::same_as<Op, SparseOperator<Context, Value>>) {
+      system.plan = detail::Access::state(matrix);
     } else {
-      const auto& diagonal = detail::Access::state(preconditioner);
-      if (diagonal->plan() != detail::Access::state(matrix).get())
-        throw InvalidArgument{"preconditioner", "was made from another operator"};
-      return diagonal;
+      system.custom = detail::Access::state(matrix);
     }
+    if constexpr (std::same_as<M, Jacobi<Context, Value>>) {
+      system.diagonal = detail::Access::state(preconditioner);
+    } else if constexpr (detail::FactorOn<M, Context>) {
+      system.preconditioner = detail::Maps<Context, Value>::factor(preconditioner.context(),
+                                                                   detail::Access::state(preconditioner));
+    } else if constexpr (!std::same_as<M, NoPreconditioner>) {
+      system.preconditioner = detail::Access::state(preconditioner);
+    }
+    if (system.diagonal) require_fit(matrix, system.diagonal->rows(), system.diagonal->settings());
+    if (system.preconditioner)
+      require_fit(matrix, system.preconditioner->rows(), system.preconditioner->settings());
+    return system;
+  }
+
+  static void require_fit(const Op& matrix, Index rows, const detail::Settings& settings) {
+    if (rows != matrix.rows()) {
+      throw InvalidArgument{"preconditioner", "has " + std::to_string(rows) + " rows, and the matrix " +
+                                                  std::to_string(matrix.rows())};
+    }
+    if (&settings != &detail::Access::state(matrix.context())->settings)
+      throw InvalidArgument{"preconditioner", "was made on another context"};
   }
 
   void require_symmetric() {
-    auto& matrix = steps_.plan().matrix();
-    if (detail::require_symmetric(matrix)) symmetric_revision_ = matrix.revision();
+    if (steps_.plan() == nullptr) return;
+    auto& matrix = steps_.plan()->matrix();
+    if (symmetric_revision_ != matrix.revision() && detail::require_symmetric(matrix))
+      symmetric_revision_ = matrix.revision();
   }
 
   PcgOptions options_;

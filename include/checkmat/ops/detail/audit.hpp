@@ -8,7 +8,7 @@
 #include <checkmat/check/checksum.hpp>
 #include <checkmat/check/finding.hpp>
 #include <checkmat/core/team.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/ops/detail/row_fold.hpp>
 
 namespace checkmat::detail {
 
@@ -17,19 +17,25 @@ struct AccurateRow {
   CompensatedSum sum;
   double magnitude = 0;  ///< Σ |aᵢⱼxⱼ|
   double length = 0;
+
+  CHECKMAT_SHARED void merge(const AccurateRow& other) {
+    sum.add(1, other.sum.high);
+    sum.low += other.sum.low;
+    magnitude += other.magnitude;
+    length += other.length;
+  }
 };
 
+/// A RowFold that gives each AccurateRow. A null x stands for zeros.
 template <Real T>
-CHECKMAT_SHARED AccurateRow accurate_row(const SparseLayout<T>& a, Size row, const T* x) {
-  AccurateRow result;
-  a.for_each_entry(row, [&](Index column, T value) {
+CHECKMAT_SHARED auto accurate_rows(Team auto& team, const SparseLayout<T>& a, const T* x) {
+  return fold_rows<AccurateRow>(team, a, [x](AccurateRow& row, Size, Index column, T value) {
     const double left = value;
-    const double right = x[column];
-    result.sum.add(left, right);
-    result.magnitude += std::fabs(left * right);
-    result.length += 1;
+    const double right = x == nullptr ? T{0} : x[column];
+    row.sum.add(left, right);
+    row.magnitude += std::fabs(left * right);
+    row.length += 1;
   });
-  return result;
 }
 
 /// The rows that were wrong, and those that cannot be judged.
@@ -40,20 +46,20 @@ struct AuditResult {
   double gap = 0;  ///< of the first wrong row
   double threshold = 0;
 
-  /// Judges `computed` as α·(A·x)ᵢ + addend, and returns whether it is wrong.
+  /// Judges `computed` as α·(A·x)ᵢ + addend, and returns whether it is wrong. `addend_size` is the sum of the
+  /// magnitudes that went into the addend.
   template <Real T>
   CHECKMAT_SHARED bool judge(Size row, T computed, const AccurateRow& exact, double alpha = 1,
-                             double addend = 0) {
+                             double addend = 0, double addend_size = 0) {
     constexpr double u = unit_roundoff<T>;
     constexpr double tiny = smallest_subnormal<T>;
     const double scale = std::fabs(alpha);
     const double relative = least(2 * u * (exact.length + 8), detection_floor<T> / 2);
     const double allowed =
-        relative * scale * exact.magnitude + 4 * u * std::fabs(addend) + (scale * exact.length + 4) * tiny;
+        relative * scale * exact.magnitude + 4 * u * addend_size + (scale * exact.length + 4) * tiny;
     const double error = std::fabs(static_cast<double>(computed) - (alpha * exact.sum.value() + addend));
     if (error <= allowed && is_finite(allowed)) return false;
-    if (!(greatest(scale, 1.0) * exact.magnitude + std::fabs(addend) <= safe_maximum<T>) ||
-        !is_finite(alpha)) {
+    if (!(greatest(scale, 1.0) * exact.magnitude + addend_size <= safe_maximum<T>) || !is_finite(alpha)) {
       ++unverifiable;
       return false;
     }
@@ -114,7 +120,8 @@ struct Audit {
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     AuditResult result;
-    team.for_each(a.rows, [&](Size row) { result.judge(row, y[row], accurate_row(a, row, x)); });
+    const auto exact = accurate_rows(team, a, x);
+    team.for_each(a.rows, [&](Size row) { result.judge(row, y[row], exact(row)); });
     return result.across(team);
   }
 };

@@ -9,7 +9,7 @@
 #include <checkmat/backend/checked_upload.hpp>
 #include <checkmat/backend/crew.hpp>
 #include <checkmat/formats/csr.hpp>
-#include <checkmat/ops/detail/conversion.hpp>
+#include <checkmat/ops/detail/survey.hpp>
 
 namespace checkmat::detail {
 
@@ -38,7 +38,7 @@ void require_vector(const R& runtime, const char* argument, VectorView<T, typena
 template <Backend B, Real T>
 [[nodiscard]] Size fetch_offset(const Crew<B>& crew, const SparseLayout<T>& a, Size i) {
   if (a.wide_offsets) return crew.fetch(static_cast<const Size*>(a.offsets) + i);
-  return crew.fetch(static_cast<const std::int32_t*>(a.offsets) + i) * a.offset_unit();
+  return crew.fetch(static_cast<const std::int32_t*>(a.offsets) + i);
 }
 
 /// The caller's CSR arrays, in the back end's memory: where they are, or uploaded.
@@ -50,19 +50,14 @@ class CsrSource {
       : in_place_{std::same_as<Space, typename B::Space>} {
     if (csr.rows < 0 || csr.cols < 0) throw InvalidArgument{"matrix", "has a negative dimension"};
     const Size entries = csr.columns.size();
-    layout_ = {.wide_offsets = sizeof(Offset) == 8,
-               .rows = csr.rows,
-               .cols = csr.cols,
-               .entries = entries,
-               .main_entries = entries,
-               .longest = entries};
+    layout_ = {.wide_offsets = sizeof(Offset) == 8, .rows = csr.rows, .cols = csr.cols, .entries = entries};
     layout_.offsets = reach(context, "matrix.offsets", csr.offsets, Size{csr.rows} + 1, offsets_);
     layout_.columns = reach(context, "matrix.columns", csr.columns, entries, columns_);
     layout_.values = reach(context, "matrix.values", csr.values, entries, values_);
   }
 
   /// Refuses arrays that are not a CSR matrix, naming the first bad row.
-  typename Survey<T>::Result validate(Crew<B>& crew) {
+  SurveyResult validate(Crew<B>& crew) {
     const auto offset = [&](Size i) { return fetch_offset(crew, layout_, i); };
     if (const Size first = offset(0), last = offset(layout_.rows); first != 0 || last != layout_.entries) {
       throw InvalidArgument{"matrix.offsets", "run from " + std::to_string(first) + " to " +
@@ -89,7 +84,6 @@ class CsrSource {
                                 " that is not one of the " + std::to_string(layout_.cols) +
                                 ", counted from 0"};
     }
-    layout_.longest = survey.longest;
     return survey;
   }
 

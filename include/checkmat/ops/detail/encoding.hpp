@@ -6,7 +6,8 @@
 #include <checkmat/check/checksum.hpp>
 #include <checkmat/check/parity.hpp>
 #include <checkmat/formats/sparse_layout.hpp>
-#include <checkmat/ops/detail/conversion.hpp>
+#include <checkmat/ops/detail/row_fold.hpp>
+#include <checkmat/ops/detail/survey.hpp>
 
 namespace checkmat::detail {
 
@@ -50,7 +51,7 @@ struct Weigh {
 template <Real T>
 struct Encode {
   struct Result {
-    Digest content = 0;  ///< the sum of row_digest()
+    Digest content = 0;  ///< the sum of entry_digest()
     CHECKMAT_SHARED void merge(const Result& other) { content += other.content; }
   };
 
@@ -90,7 +91,10 @@ struct Encode {
     if (team.leader()) *a.digest = digest;
 
     Result result;
-    team.for_each(a.layout.rows, [&](Size row) { result.content += row_digest(a.layout, row); });
+    const auto rows = fold_rows<Result>(team, a.layout, [](Result& sum, Size row, Index j, T value) {
+      sum.content += entry_digest(row, j, value);
+    });
+    team.for_each(a.layout.rows, [&](Size row) { result.merge(rows(row)); });
     result = team.reduce(result);
     a.parity.seal(team);
     return result;
@@ -99,12 +103,11 @@ struct Encode {
  private:
   /// A term that is not finite is left out: its row is in doubt in every product anyway.
   CHECKMAT_SHARED void for_each_term(Team auto& team, std::invocable<Column&, double> auto&& visit) const {
-    team.for_each(a.layout.rows, [&](Size row) {
-      const double weight = weights[row];
-      a.layout.for_each_entry(row, [&](Index j, T value) {
-        if (const double term = weight * static_cast<double>(value); is_finite(term)) visit(columns[j], term);
-      });
+    const auto rows = fold_rows<Nothing>(team, a.layout, [&](Nothing&, Size row, Index j, T value) {
+      if (const double term = weights[row] * static_cast<double>(value); is_finite(term))
+        visit(columns[j], term);
     });
+    team.for_each(a.layout.rows, [&](Size row) { rows(row); });
   }
 };
 

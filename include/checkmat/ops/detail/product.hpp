@@ -6,66 +6,10 @@
 #include <checkmat/check/strike.hpp>
 #include <checkmat/core/report.hpp>
 #include <checkmat/ops/detail/audit.hpp>
-#include <checkmat/ops/detail/encoding.hpp>
+#include <checkmat/ops/detail/checksummed_sweep.hpp>
 #include <checkmat/ops/detail/verdict_counts.hpp>
 
 namespace checkmat::detail {
-
-/// Adds the rows of A·x to `tally.checksum` and hands them to finish(tally, i, (A·x)ᵢ, xᵢ, load(i)), where xᵢ
-/// is valid for a `Square` matrix. Beside the traffic of a plain product it reads c once; xᵢ comes from the
-/// cache, where its neighbours' rows put it.
-template <Format F, bool Checked, bool Square, Real T, Tally Sums, std::invocable<Index> Load,
-          std::invocable<Sums&, Index, T, T, std::invoke_result_t<Load, Index>> Finish>
-CHECKMAT_SHARED void checksummed_sweep(Team auto& team, const EncodedMatrix<T>& a, const T* x,
-                                       const Strikes& strikes, Sums& tally, Load&& load, Finish&& finish) {
-  struct Loaded {
-    T column_sum;
-    T x;
-    std::invoke_result_t<Load, Index> extra;
-  };
-  const Digest share = team.template sweep<F, Checked>(
-      a.layout, x, tally,
-      [&](Index row) {
-        const bool paired = Square || (Checked && row < a.layout.cols);
-        return Loaded{Checked && paired ? a.column_sums[row] : T{0}, paired ? x[row] : T{0}, load(row)};
-      },
-      [&](Sums& sums, Index row, RowSums<T> product, const Loaded& loaded) {
-        if (strikes.count > 0) [[unlikely]] {
-          const T misled = strikes.hit(Hook::operand, row, product.value);
-          if (to_bits(misled) != to_bits(product.value)) {
-            product = {misled, greatest(product.magnitude, std::fabs(misled)), product.norm,
-                       T{0.75} * misled};
-          }
-          product.value = strikes.hit(Hook::row_sum, row, product.value);
-        }
-        sums.checksum.add_row(row, product);
-        sums.checksum.add_column(loaded.column_sum, loaded.x);
-        finish(sums, row, product.value, loaded.x, loaded.extra);
-      });
-  tally.checksum.add_matrix(share - (Checked && team.leader() ? *a.digest : 0));
-  if constexpr (Checked && !Square) {
-    const Size rows = a.layout.rows;
-    team.for_each(a.layout.cols - rows,
-                  [&](Size j) { tally.checksum.add_column(a.column_sums[rows + j], x[rows + j]); });
-  }
-}
-
-/// Whether the merged checksum of a product raises no suspicion.
-template <Real T>
-CHECKMAT_SHARED bool checksum_passes(Team auto& team, const EncodedMatrix<T>& a, const Strikes& strikes,
-                                     Checksum<true> checksum) {
-  checksum.gap = strikes.hit(Hook::checksum, 0, checksum.gap);
-  checksum.total = strikes.hit(Hook::checksum, 1, checksum.total);
-  const double chain =
-      team.longest_chain(greatest<Size>(Size{a.layout.rows} << a.layout.lane_bits, a.layout.cols));
-  return checksum.template passes<T>(a.row_variance, chain);
-}
-
-template <Real T>
-CHECKMAT_SHARED Finding digest_finding(const EncodedMatrix<T>& a) {
-  return {.evidence = a.borrowed ? Evidence::borrowed_matrix : Evidence::matrix_digest,
-          .site = Site::matrix_value};
-}
 
 /// How one product ended.
 struct Verdict {
@@ -96,6 +40,15 @@ struct VerdictLog {
   }
 };
 
+/// What a cooperative product has done before its last kernel.
+template <Real T>
+struct Handover {
+  const Checksum<true>* heads =
+      nullptr;                        ///< of all rows without tails, and all columns; null if it is not one
+  const RowSums<T>* tails = nullptr;  ///< from the CPU; the sums of their heads are in their slots
+  const Digest* excess = nullptr;     ///< what the CPU's digest of the COO part is off by
+};
+
 template <Real T>
 struct ProductArguments {
   EncodedMatrix<T> a;
@@ -107,6 +60,17 @@ struct ProductArguments {
   int max_retries = 0;
   VerdictLog* log = nullptr;
   Strikes strikes{};
+  Handover<T> handover{};
+
+  /// Writes yᵢ = α·product + β·before.
+  template <bool Checked>
+  CHECKMAT_SHARED void store(Checksum<Checked>& checksum, Index row, T product, T before) const {
+    const T after = strikes.hit(Hook::output, row, multiply_add(alpha, product, beta * before));
+    checksum.require(combination_holds(after, alpha, product, beta, before) &&
+                     std::fabs(alpha * product) + std::fabs(beta * before) + std::fabs(after) <=
+                         safe_maximum<T> / 4);
+    y[row] = after;
+  }
 };
 
 template <Real T, Format F, bool Checked>
@@ -114,9 +78,10 @@ struct Product : ProductArguments<T> {
   using Result = Verdict;
 
   CHECKMAT_SHARED Verdict operator()(Team auto& team) const {
-    this->strikes.begin_step(team);
+    const bool cooperative = F == Format::hyb && this->handover.heads != nullptr;
+    if (!cooperative) this->strikes.begin_step(team);
     Verdict verdict;
-    const Sums sums = multiply(team, this->y);
+    const Sums sums = cooperative ? take_over(team) : multiply(team, this->y);
     if constexpr (!Checked) {
       verdict.status = Status::unchecked;
     } else if (const Checksum<true> checksum = team.reduce(sums).checksum;
@@ -135,25 +100,44 @@ struct Product : ProductArguments<T> {
 
   /// The fast kernel. As in BLAS, α = 0 reads neither A nor x, and β = 0 does not read y.
   CHECKMAT_SHARED Sums multiply(Team auto& team, const T* input_y) const {
-    const T alpha = this->alpha;
     const T beta = this->beta;
     const auto load = [&](Index row) { return beta == 0 ? T{0} : input_y[row]; };
     const auto finish = [&](Sums& sums, Index row, T product, T /*x*/, T before) {
-      const T after = this->strikes.hit(Hook::output, row, multiply_add(alpha, product, beta * before));
-      sums.checksum.require(combination_holds(after, alpha, product, beta, before) &&
-                            std::fabs(alpha * product) + std::fabs(beta * before) + std::fabs(after) <=
-                                safe_maximum<T> / 4);
       if (Checked && beta != 0) this->old_y[row] = before;
-      this->y[row] = after;
+      this->store(sums.checksum, row, product, before);
     };
     Sums sums;
-    if (alpha == 0) {
+    if (this->alpha == 0) {
       team.for_each(this->a.layout.rows, [&](Size row) {
         finish(sums, static_cast<Index>(row), T{0}, T{0}, load(static_cast<Index>(row)));
       });
     } else {
       checksummed_sweep<F, Checked, false>(team, this->a, this->x, this->strikes, sums, load, finish);
+      if constexpr (Checked)
+        add_last_columns(team, this->a, this->x, this->a.layout.rows, sums, [](Sums&, Index, T) {});
     }
+    return sums;
+  }
+
+  /// Finishes the rows that have tails, in the same checksum as the others.
+  CHECKMAT_SHARED Sums take_over(Team auto& team) const {
+    const SparseLayout<T>& layout = this->a.layout;
+    const Handover<T>& done = this->handover;
+    Sums sums;
+    if constexpr (Checked) {
+      if (team.leader()) sums.checksum = *done.heads;
+      if (team.leader()) sums.checksum.add_matrix(*done.excess);
+    }
+    team.for_each(layout.tails.count, [&](Size tail) {
+      const Index row = layout.tails.list[tail].row;
+      sums.checksum.add_matrix(-Key{tail}.of(row + 1));
+      if (row < 0 || row >= layout.rows) return;
+      RowSums<T> product = layout.tails.template slot<RowSums<T>>(tail);
+      product.merge(done.tails[tail]);
+      product = struck(this->strikes, row, product);
+      sums.checksum.add_row(row, product);
+      this->store(sums.checksum, row, product.value, this->beta == 0 ? T{0} : this->old_y[row]);
+    });
     return sums;
   }
 
@@ -167,13 +151,14 @@ struct Product : ProductArguments<T> {
 
   /// Judges each row of y. With `repair`, the wrong ones are replaced.
   CHECKMAT_SHARED AuditResult audit(Team auto& team, bool repair) const {
+    const double alpha = this->alpha;
+    const auto exact_rows = accurate_rows(team, this->a.layout, alpha == 0 ? nullptr : this->x);
     AuditResult result;
     team.for_each(this->a.layout.rows, [&](Size row) {
-      const double alpha = this->alpha;
-      const AccurateRow exact = alpha == 0 ? AccurateRow{} : accurate_row(this->a.layout, row, this->x);
+      const AccurateRow exact = alpha == 0 ? AccurateRow{} : exact_rows(row);
       const double addend =
           this->beta == 0 ? 0 : static_cast<double>(this->beta) * static_cast<double>(this->old_y[row]);
-      if (result.judge(row, this->y[row], exact, alpha, addend) && repair) {
+      if (result.judge(row, this->y[row], exact, alpha, addend, std::fabs(addend)) && repair) {
         this->y[row] =
             this->strikes.hit(Hook::output, row, static_cast<T>(alpha * exact.sum.value() + addend));
       }

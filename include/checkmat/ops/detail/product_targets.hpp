@@ -2,7 +2,9 @@
 
 // What a sparse product offers to the injector.
 
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include <checkmat/check/strike_draw.hpp>
@@ -11,23 +13,35 @@
 namespace checkmat::detail {
 
 /// The row where a share of the stored entries is reached, so that compute faults fall in proportion to
-/// flops. In HYB the slice is found so, and the row in it is even.
+/// flops. In ELL the slice is found so, and the row in it is even.
 template <Backend B, Real T>
 [[nodiscard]] Size row_at_share(StoredMatrix<B, T>& matrix, double share) {
   const SparseLayout<T>& a = matrix.layout();
-  const auto work_before = [&](Size i) -> Size {
-    const auto& crew = matrix.crew();
-    const Size main = fetch_offset(crew, a, i);
-    return a.has_overflow() ? main + crew.fetch(a.overflow_offsets + i) - a.main_entries : main;
-  };
-  const auto entry = static_cast<Size>(share * static_cast<double>(a.entries));
-  const Size group = a.format == Format::csr ? 1 : a.slice_rows();
-  Size first = 0;
-  for (Size end = divide_up(a.rows, group); end - first > 1;) {
-    const Size middle = (first + end) / 2;
-    (work_before(middle) <= entry ? first : end) = middle;
+  const auto& crew = matrix.crew();
+  const Size in_ell = Size{a.steps} * slice_lanes;
+  const auto entry = static_cast<Size>(share * static_cast<double>(in_ell + a.entries));
+  if (a.format == Format::csr)
+    return last_start(a.rows, entry, [&](Size row) { return fetch_offset(crew, a, row); });
+  if (entry >= in_ell && a.tails.count > 0) {
+    const auto start = [&](Size t) { return crew.fetch(a.tails.list + t).span.begin; };
+    return crew.fetch(a.tails.list + last_start(a.tails.count, entry - in_ell, start)).row;
   }
-  return first * group + entry % least(group, a.rows - first * group);
+  const auto start = [&](Size slice) { return crew.fetch(a.ell + slice).first_step; };
+  const Size first = last_start(a.slices(), entry / slice_lanes, start) * a.slice_rows();
+  return first + entry % least<Size>(a.slice_rows(), a.rows - first);
+}
+
+/// Adds the arrays that a plan owns, each with a chance in proportion to its bytes.
+template <Real T>
+void offer_arrays(std::vector<Target>& targets, const EncodedMatrix<T>& encoded, Site values, Site indices) {
+  SparseLayout<T> a = encoded.layout;
+  for_each_owned_array(a, encoded.borrowed, [&]<Plain U>(const U*& array, Size length) {
+    using Element = std::conditional_t<Word<U>, U, std::uint32_t>;
+    const Size bytes = length * Size{sizeof(U)};
+    targets.push_back(memory_target(std::same_as<U, T> ? values : indices,
+                                    reinterpret_cast<const Element*>(array), bytes / Size{sizeof(Element)}));
+    targets.back().weight = static_cast<double>(bytes);
+  });
 }
 
 template <Backend B, Real T>
@@ -51,19 +65,7 @@ template <Backend B, Real T>
                               memory_target(Site::checksum, encoded.column_sums, a.cols),
                               memory_target(Site::checksum, encoded.digest, 1),
                               memory_target(Site::checksum, encoded.parity.xors(), 2 * encoded.parity.width)};
-  if (encoded.borrowed) return targets;
-
-  const Size offsets = (a.format == Format::csr ? a.rows : a.slices()) + 1;
-  targets.push_back(memory_target(Site::matrix_value, a.values, a.entries));
-  targets.push_back(memory_target(Site::matrix_index, a.columns, a.entries));
-  targets.push_back(
-      a.wide_offsets
-          ? memory_target(Site::matrix_index, static_cast<const Size*>(a.offsets), offsets)
-          : memory_target(Site::matrix_index, static_cast<const std::int32_t*>(a.offsets), offsets));
-  if (a.has_overflow()) {
-    targets.push_back(memory_target(Site::matrix_index, a.overflow_offsets, offsets));
-    targets.push_back(memory_target(Site::matrix_index, a.overflow_rows, a.entries - a.main_entries));
-  }
+  offer_arrays(targets, encoded, Site::matrix_value, Site::matrix_index);
   return targets;
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <checkmat/backend/rehearsal.hpp>
+#include <checkmat/ops/detail/cooperation.hpp>
 #include <checkmat/ops/detail/product.hpp>
 #include <checkmat/ops/detail/product_targets.hpp>
 #include <checkmat/ops/detail/stored_matrix.hpp>
@@ -34,13 +37,28 @@ class SparsePlan {
   SparsePlan(const B& context, CsrSource<B, T> source, const SparseOptions& options)
       : matrix_{context, std::move(source), options}, log_{allocate<VerdictLog>(context, 1)} {
     matrix_.crew().runtime().zero(log_.data(), log_.size_bytes());
+    if (options.cooperation == Cooperation::always && matrix_.layout().tails.count > 0)
+      cooperation_ = make_cooperation(matrix_);
     context.synchronize();
   }
 
+  SparsePlan(const SparsePlan&) = delete;
+  SparsePlan(SparsePlan&&) = delete;
+  SparsePlan& operator=(const SparsePlan&) = delete;
+  SparsePlan& operator=(SparsePlan&&) = delete;
+  ~SparsePlan() = default;
+
+  void update(CsrSource<B, T> source) {
+    matrix_.update(std::move(source));
+    if (cooperation_) cooperation_->refresh();
+  }
+
+  [[nodiscard]] bool cooperates() const { return cooperation_ != nullptr; }
   [[nodiscard]] StoredMatrix<B, T>& matrix() { return matrix_; }
   [[nodiscard]] const Settings& settings() { return matrix_.crew().settings(); }
   [[nodiscard]] std::size_t workspace_bytes() const {
-    return matrix_.workspace_bytes() + old_y_.size_bytes() + log_.size_bytes();
+    return matrix_.workspace_bytes() + old_y_.size_bytes() + log_.size_bytes() +
+           (cooperation_ ? cooperation_->workspace_bytes() : 0);
   }
 
   /// Refuses to write where a borrowed matrix lies.
@@ -53,6 +71,7 @@ class SparsePlan {
   Report multiply(T alpha, Input x, T beta, Output y) {
     const Verdict verdict = run(prepare(alpha, x, beta, y));
     rehearsal_.end(matrix_.context());
+    if (cooperation_ && verdict.status == Status::corrected) cooperation_->refresh();
     Report report{.status = verdict.status, .suspicions_cleared = verdict.cleared ? 1 : 0};
     for (const Finding& finding : {verdict.stored, verdict.computed}) {
       if (!finding) continue;
@@ -97,6 +116,7 @@ class SparsePlan {
       if (!finding) finding = digest_finding(matrix_.encoded());
       finding.action = Action::gave_up;
     }
+    if (cooperation_ && finding.action != Action::gave_up) cooperation_->refresh();
     if (!finding) return {.status = Status::clean};
     settings().announce("scrub", finding);
     return {.status = finding.action == Action::gave_up ? Status::failed : Status::corrected,
@@ -109,16 +129,25 @@ class SparsePlan {
     require_vector(matrix_.crew().runtime(), "y", y, matrix_.layout().rows);
     if (overlap(x, y)) throw InvalidArgument{"y", "overlaps x"};
     require_apart("y", y);
-    if (beta != 0 && settings().checking && old_y_.size() != y.size())
+    if (beta != 0 && (settings().checking || cooperation_) && old_y_.size() != y.size())
       old_y_ = allocate<T>(matrix_.context(), y.size());
-    return {.a = matrix_.encoded(),
-            .alpha = alpha,
-            .x = x.data(),
-            .beta = beta,
-            .y = y.data(),
-            .old_y = old_y_.data(),
-            .max_retries = settings().max_retries,
-            .strikes = rehearsal_.begin(matrix_.context(), false, [&] { return product_targets(matrix_); })};
+    ProductArguments<T> arguments{
+        .a = matrix_.encoded(),
+        .alpha = alpha,
+        .x = x.data(),
+        .beta = beta,
+        .y = y.data(),
+        .old_y = old_y_.data(),
+        .max_retries = settings().max_retries,
+        .strikes = rehearsal_.begin(matrix_.context(), false, [&] { return targets(); })};
+    if (cooperation_ && alpha != 0) arguments.handover = cooperation_->begin(arguments);
+    return arguments;
+  }
+
+  [[nodiscard]] std::vector<Target> targets() {
+    std::vector<Target> all = product_targets(matrix_);
+    if (cooperation_) cooperation_->offer(all);
+    return all;
   }
 
   StoredMatrix<B, T> matrix_;
@@ -126,6 +155,7 @@ class SparsePlan {
   Buffer<VerdictLog, typename B::Space> log_;
   VerdictCounts read_;
   Rehearsal<B> rehearsal_;
+  std::unique_ptr<CooperationPlan<T>> cooperation_;
 };
 
 }  // namespace checkmat::detail

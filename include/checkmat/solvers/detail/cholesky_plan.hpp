@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <vector>
 
+#include <checkmat/check/strike_draw.hpp>
 #include <checkmat/core/matrix_view.hpp>
 #include <checkmat/core/report.hpp>
 #include <checkmat/solvers/cholesky_options.hpp>
@@ -45,6 +47,13 @@ class CholeskyPlan {
 
   virtual FactorReport factor(RawArray values) = 0;
   virtual SolveReport solve(MatrixView<const T, Space> b, MatrixView<T, Space> x) = 0;
+
+  /// One checked pass over the factor, for a solver that rehearses and announces faults itself. The report's
+  /// outcome means nothing. There must be a factor.
+  virtual SolveReport precondition(const T* b, T* x) = 0;
+
+  /// The stored data that such a solver may offer to the injector.
+  [[nodiscard]] virtual std::vector<Target> stored_targets() = 0;
 
   [[nodiscard]] virtual const CholeskyAnalysis& analysis() const = 0;
   [[nodiscard]] virtual std::span<const Index> permutation() const = 0;

@@ -24,6 +24,9 @@ class FaultLog {
     add(finding, iteration);
   }
 
+  /// Faults that a set-up has announced itself.
+  void add_announced(Size faults) { faults_ += faults; }
+
   void add_cleared() { ++cleared_; }
 
   [[nodiscard]] Report report() const {

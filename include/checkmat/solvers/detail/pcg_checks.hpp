@@ -52,7 +52,7 @@ struct ResidualNorms {
   Dot<true> b;         ///< scale²·bᵀb
   double drift = 0;    ///< scale²·‖t − r‖²
   Digest b_digest = 0;
-  Digest x_digest = 0;
+  Digest x_digest = 0;  ///< and that of the inverse diagonal
   Digest r_digest = 0;
   Ledger<true> ledger;  ///< its balance is the digest of t, where that is stored
 
@@ -73,49 +73,66 @@ struct ResidualResult {
   double chain = 0;
 };
 
-/// Measures the true residual, given q = A·x from a checked product. `Accurate` forms A·x again in twice the
-/// precision of a double, judges q by it, and leaves t in q.
-template <Real T, bool Accurate>
-struct PcgResidual {
-  using Result = ResidualResult;
+template <Real T>
+struct ResidualArguments {
+  PcgData<T> data;
+  bool multiplied = true;  ///< false if q holds no product
+  bool zero_x = false;     ///< then A is not read
+  bool keep = false;       ///< t is left in q
+  bool digest_q = false;   ///< q is added to the digest of r
+};
 
-  PcgData<T> d;
-  bool audit = true;    ///< false if q holds no product
-  bool zero_x = false;  ///< then A is not read
+/// Measures the true residual t, given q = A·x from a checked product. `Accurate` forms A·x again in twice
+/// the precision of a double, and judges q by it.
+template <Real T, bool Accurate>
+struct PcgResidual : ResidualArguments<T> {
+  using Result = ResidualResult;
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     struct Loaded {
-      T b, x, r, q;
+      T b, x, r, q, inverse;
     };
+    const PcgData<T>& d = this->data;
     d.strikes.begin_step(team);
+    const auto exact_rows = [&] {
+      if constexpr (Accurate) {
+        return accurate_rows(team, d.a.layout, this->zero_x ? nullptr : d.x);
+      } else {
+        return Nothing{};
+      }
+    }();
     Result result;
     team.stream(
         d.size(), result.norms,
-        [&](Index i) { return Loaded{d.b[i], d.x[i], d.r[i], audit ? d.q[i] : T{0}}; },
+        [&](Index i) {
+          return Loaded{d.b[i], d.x[i], d.r[i], this->multiplied ? d.q[i] : T{0}, d.inverse[i]};
+        },
         [&](ResidualNorms& norms, Index i, const Loaded& at) {
           const Key key{i};
           const double b = at.b;
           double product = at.q;
           double t = b - product;
           if constexpr (Accurate) {
-            const AccurateRow exact = zero_x ? AccurateRow{} : accurate_row(d.a.layout, i, d.x);
-            norms.ledger.require(!zero_x || at.x == 0);
-            if (audit) result.audit.judge(i, at.q, exact);
+            const AccurateRow exact = this->zero_x ? AccurateRow{} : exact_rows(i);
+            if (this->multiplied) result.audit.judge(i, at.q, exact);
             product = exact.sum.value();
             CompensatedSum negated = exact.sum;
             negated.add(-1, b);
             t = -negated.value();
+          }
+          if (this->keep) {
             d.q[i] = static_cast<T>(t);
             norms.ledger.expect(key.of(static_cast<T>(t)));
           }
+          norms.ledger.require(!this->zero_x || at.x == 0);
           norms.ledger.require(combination_holds(t, 1.0, b, -1.0, product) && (!d.zero_b || b == 0));
-          const double drift = d.scale * t - d.scaled(at.r);
+          const double drift = d.scale * t - (at.r == 0 ? 0 : d.scaled(at.r / at.inverse));
           norms.residual.add(d.scale * t, d.scale * t);
           norms.b.add(d.scaled(at.b), d.scaled(at.b));
           norms.drift += drift * drift;
           norms.b_digest += key.of(at.b);
-          norms.x_digest += key.of(at.x);
-          norms.r_digest += key.of(at.r);
+          norms.x_digest += key.of(at.x) + d.inverse.share(key, at.inverse);
+          norms.r_digest += key.of(at.r) + (this->digest_q ? key.of(at.q) : 0);
         });
     result.norms = team.reduce(result.norms);
     result.norms.residual.value =
@@ -126,7 +143,7 @@ struct PcgResidual {
   }
 };
 
-/// Starts the recurrence from the true residual in q: r = q and p = M⁻¹r.
+/// Starts the recurrence from the true residual in q: both r and p become `inverse` times q.
 template <Real T>
 struct PcgRestart {
   struct Sums {
@@ -160,12 +177,12 @@ struct PcgRestart {
         [&](Sums& tally, Index i, const Loaded& at) {
           const Key key{i};
           const T p = d.strikes.hit(Hook::direction, i, at.inverse * at.r);
-          d.r[i] = at.r;
+          d.r[i] = p;
           d.p[i] = p;
-          tally.digests.add(key, T{0}, at.r, p);
+          tally.digests.add(key, T{0}, p, p);
           tally.rho.add(d.scaled(at.r), p);
           tally.ledger.read(key.of(at.r) + d.inverse.share(key, at.inverse));
-          tally.ledger.require(combination_holds(p, at.inverse, at.r, T{0}, T{0}));
+          tally.ledger.require(product_holds(p, at.inverse, at.r));
         });
     sums = team.reduce(sums);
     const Evidence evidence = evidence_of(sums.ledger);

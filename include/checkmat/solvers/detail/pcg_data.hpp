@@ -26,18 +26,19 @@ struct InverseDiagonal {
 /// The arguments of every step of one solve.
 template <Real T>
 struct PcgData {
-  EncodedMatrix<T> a;
+  Index rows = 0;
+  EncodedMatrix<T> a;  ///< empty for an operator of the caller's
   InverseDiagonal<T> inverse;
   const T* b = nullptr;
   T* x = nullptr;
-  T* r = nullptr;
+  T* r = nullptr;  ///< the residual, times `inverse`
   T* p = nullptr;
   T* q = nullptr;
   double scale = 1;  ///< the power of two that brings b near 1; it keeps inner products in range
   bool zero_b = false;
   Strikes strikes{};
 
-  [[nodiscard]] CHECKMAT_SHARED Index size() const { return a.layout.rows; }
+  [[nodiscard]] CHECKMAT_SHARED Index size() const { return rows; }
   [[nodiscard]] CHECKMAT_SHARED double scaled(T value) const { return scale * static_cast<double>(value); }
 };
 
@@ -67,6 +68,23 @@ struct PcgScalars {
   Dot<true> rho;                ///< scale·rᵀM⁻¹r
   double residual_squared = 0;  ///< scale²·rᵀr
 };
+
+/// Why the iterations ended.
+enum class Stop : std::uint8_t {
+  limit,
+  goal,                       ///< the recurrence's residual is small enough
+  indefinite_matrix,          ///< pᵀAp ≤ 0
+  indefinite_preconditioner,  ///< rᵀM⁻¹r ≤ 0
+  overflow,
+  suspicion,  ///< q = A·p needs an audit; nothing else has been touched
+  fault,
+};
+
+/// Why PCG cannot go on from an inner product that must be positive, or Stop::limit if it can.
+CHECKMAT_SHARED Stop stop_for(double inner_product, Stop if_not_positive) {
+  if (!is_finite(inner_product)) return Stop::overflow;
+  return inner_product > 0 ? Stop::limit : if_not_positive;
+}
 
 /// The elements of Hook::scalar.
 enum class PcgScalar : std::uint8_t {

@@ -1,33 +1,23 @@
 #pragma once
 
-// Many iterations of PCG in one kernel. An iteration is three fused passes:
+// Many iterations of PCG in one kernel, for a diagonal M. They carry z = M⁻¹r in place of r, which saves a
+// pass over M⁻¹. An iteration is three fused passes:
 //
-//   pass              reads         writes   checks
-//   q = A·p, pᵀq      A, p, c       q        checksum, digest of A
-//   r −= α·q, ρ, rᵀr  r, q, M⁻¹     r        the update's identity
-//   x += α·p,         x, p, r, M⁻¹  x, p     both identities
-//   p = M⁻¹r + β·p
+//   pass                   reads      writes   checks
+//   q = A·p, pᵀq           A, p, c    q        checksum, digest of A
+//   z −= α·M⁻¹q, ρ, rᵀr    z, q, M⁻¹  z        the identities of the update and of r = M·z
+//   x += α·p, p = z + β·p  x, p, z    x, p     both identities
 //
 // Each read of a vector is also entered in a ledger against its last write, and each inner product has a
-// shadow. Of all this only c costs memory traffic: 13 vectors an iteration instead of 12.
+// shadow. Of all this only c costs memory traffic: 12 vectors an iteration instead of 11. The second pass
+// runs backwards, so that it and the third each begin with what the cache still holds.
 
 #include <cstdint>
 
-#include <checkmat/ops/detail/product.hpp>
+#include <checkmat/ops/detail/checksummed_sweep.hpp>
 #include <checkmat/solvers/detail/pcg_data.hpp>
 
 namespace checkmat::detail {
-
-/// Why the iterations ended.
-enum class Stop : std::uint8_t {
-  limit,
-  goal,                       ///< the recurrence's residual is small enough
-  indefinite_matrix,          ///< pᵀAp ≤ 0
-  indefinite_preconditioner,  ///< rᵀM⁻¹r ≤ 0
-  overflow,
-  suspicion,  ///< q = A·p needs an audit; nothing else has been touched
-  fault,
-};
 
 struct IterationsResult {
   Stop stop = Stop::limit;
@@ -36,12 +26,6 @@ struct IterationsResult {
   PcgScalars scalars{};
   Digest product = 0;  ///< of q, after a suspicion
 };
-
-/// Why PCG cannot go on from an inner product that must be positive, or Stop::limit if it can.
-CHECKMAT_SHARED Stop stop_for(double inner_product, Stop if_not_positive) {
-  if (!is_finite(inner_product)) return Stop::overflow;
-  return inner_product > 0 ? Stop::limit : if_not_positive;
-}
 
 template <Real T>
 struct IterationsArguments {
@@ -218,50 +202,53 @@ struct PcgIterations : IterationsArguments<T> {
     return sums;
   }
 
-  /// r −= α·q, with rᵀM⁻¹r and rᵀr.
+  /// z −= α·M⁻¹q, with rᵀz and rᵀr.
   CHECKMAT_SHARED ResidualSums update_residual(Team auto& team, Books& books, T alpha) const {
     struct Loaded {
-      T r, q, inverse;
+      T z, q, inverse;
     };
     const PcgData<T>& d = this->data;
     ResidualSums sums{.ledger = books.hand_over()};
     sums.ledger.expect(books.written.r + books.q + (team.leader() ? d.inverse.digest : 0));
     books.written.r = 0;
-    team.stream(
+    team.stream_back(
         d.size(), sums, [&](Index i) { return Loaded{d.r[i], d.q[i], d.inverse[i]}; },
         [&](ResidualSums& tally, Index i, const Loaded& old) {
           const Key key{i};
-          const T r = hooks().hit(Hook::residual, i, multiply_add(-alpha, old.q, old.r));
-          d.r[i] = r;
-          tally.rho.add(d.scaled(r), static_cast<double>(old.inverse) * static_cast<double>(r));
+          const T step = -alpha * old.inverse;
+          const T z = hooks().hit(Hook::residual, i, multiply_add(step, old.q, old.z));
+          const T r = z / old.inverse;
+          d.r[i] = z;
+          tally.rho.add(d.scaled(r), z);
           tally.squared.add(d.scaled(r), d.scaled(r));
-          tally.ledger.read(key.of(old.r) + key.of(old.q) + d.inverse.share(key, old.inverse));
-          tally.ledger.require(combination_holds(r, -alpha, old.q, T{1}, old.r));
-          books.written.r += key.of(r);
+          tally.ledger.read(key.of(old.z) + key.of(old.q) + d.inverse.share(key, old.inverse));
+          tally.ledger.require(product_holds(step, -alpha, old.inverse));
+          tally.ledger.require(combination_holds(z, step, old.q, T{1}, old.z));
+          tally.ledger.require(quotient_holds(r, z, old.inverse));
+          books.written.r += key.of(z);
         });
     return sums;
   }
 
-  /// x += α·p and p = M⁻¹r + β·p. Nothing is reduced, so the entries stay open.
+  /// x += α·p and p = z + β·p. Nothing is reduced, so the entries stay open.
   CHECKMAT_SHARED void update_solution(Team auto& team, Books& books, T alpha, T beta) const {
     struct Loaded {
-      T x, r, p, inverse;
+      T x, z, p;
     };
     const PcgData<T>& d = this->data;
-    books.open.expect(books.written.x + books.written.r + books.written.p +
-                      (team.leader() ? d.inverse.digest : 0));
+    books.open.expect(books.written.x + books.written.r + books.written.p);
     books.written.x = books.written.p = 0;
     team.stream(
-        d.size(), books.open, [&](Index i) { return Loaded{d.x[i], d.r[i], d.p[i], d.inverse[i]}; },
+        d.size(), books.open, [&](Index i) { return Loaded{d.x[i], d.r[i], d.p[i]}; },
         [&](Ledger<Checked>& ledger, Index i, const Loaded& old) {
           const Key key{i};
           const T x = hooks().hit(Hook::solution, i, multiply_add(alpha, old.p, old.x));
-          const T p = hooks().hit(Hook::direction, i, multiply_add(old.inverse, old.r, beta * old.p));
+          const T p = hooks().hit(Hook::direction, i, multiply_add(beta, old.p, old.z));
           d.x[i] = x;
           d.p[i] = p;
-          ledger.read(key.of(old.x) + key.of(old.r) + key.of(old.p) + d.inverse.share(key, old.inverse));
+          ledger.read(key.of(old.x) + key.of(old.z) + key.of(old.p));
           ledger.require(combination_holds(x, alpha, old.p, T{1}, old.x));
-          ledger.require(combination_holds(p, old.inverse, old.r, beta, old.p));
+          ledger.require(combination_holds(p, beta, old.p, T{1}, old.z));
           books.written.x += key.of(x);
           books.written.p += key.of(p);
         });

@@ -132,10 +132,7 @@ class PcgSolve {
                      ? "the matrix, b or the initial guess holds NaN or Inf, or they overflow"
                      : "the numbers overflow" + when);
     }
-    if (const Size row = steps_.nonpositive_row(); row != no_row) {
-      return end(Outcome::not_positive_definite,
-                 "the diagonal of row " + std::to_string(row) + ", counting from 0, is not positive");
-    }
+    if (const auto& obstacle = steps_.obstacle()) return end(obstacle->outcome, obstacle->message);
     if (state_.stop == Stop::indefinite_matrix)
       return end(Outcome::not_positive_definite, "p'Ap is not positive" + when);
     if (state_.stop == Stop::indefinite_preconditioner)

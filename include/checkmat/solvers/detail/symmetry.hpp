@@ -28,16 +28,23 @@ struct CompareWithTranspose {
   const double* weights;
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
-    Result result;
-    team.for_each(a.layout.rows, [&](Size row) {
+    struct Terms {
       double sum = 0;
       double magnitude = 0;
-      a.layout.for_each_entry(row, [&](Index j, T value) {
-        // An entry opposite an empty row meets that row's huge weight, and may overflow.
-        const double term = static_cast<double>(value) * least(greatest(weights[j], -0x1p1000), 0x1p1000);
-        sum += term;
-        magnitude += std::fabs(term);
-      });
+
+      CHECKMAT_SHARED void merge(const Terms& other) {
+        sum += other.sum;
+        magnitude += other.magnitude;
+      }
+    };
+    const auto rows = fold_rows<Terms>(team, a.layout, [&](Terms& terms, Size, Index j, T value) {
+      // An entry opposite an empty row meets that row's huge weight, and may overflow.
+      const double term = static_cast<double>(value) * least(greatest(weights[j], -0x1p1000), 0x1p1000);
+      terms.merge({term, std::fabs(term)});
+    });
+    Result result;
+    team.for_each(a.layout.rows, [&](Size row) {
+      const auto [sum, magnitude] = rows(row);
       const double gap = std::fabs(sum - static_cast<double>(a.column_sums[row]));
       if (!(gap <= symmetry_tolerance<T> * least(magnitude, 0x1p40) + smallest_subnormal<T>))
         result.merge({row});
@@ -76,6 +83,10 @@ template <Backend B, Real T>
   const Index n = matrix.layout().rows;
   Crew<B>& crew = matrix.crew();
   auto weights = allocate<double>(crew.context(), n);
+  // A sweep does not read all of the tails' tables, so its digest does not vouch for them.
+  if (matrix.layout().tails.count > 0) {
+    if (const Finding damage = matrix.scrub()) crew.settings().announce("scrub", damage);
+  }
   if (matrix.weigh(weights) != crew.fetch(matrix.encoded().digest)) return false;
   const Size i = crew.run(CompareWithTranspose<T>{matrix.encoded(), weights.data()}).row;
   if (i == no_row) return true;

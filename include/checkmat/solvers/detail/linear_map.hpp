@@ -1,6 +1,6 @@
 #pragma once
 
-// What PCG asks of a preconditioner that is more than a diagonal.
+// What PCG asks of an operator or a preconditioner that it cannot fuse into its own kernel.
 
 #include <cstddef>
 #include <optional>
@@ -15,52 +15,54 @@
 
 namespace checkmat::detail {
 
-/// One z = M⁻¹r, on vectors in the back end's memory. The digest of a vector v is Σ Key{i}.of(vᵢ).
+/// One q = A·p or z = M⁻¹r, on vectors in the back end's memory. The digest of a vector v is Σ Key{i}.of(vᵢ).
 template <Real T>
 struct Application {
-  const T* r = nullptr;
-  Digest r_digest = 0;  ///< as r was written
-  T* z = nullptr;
-  Strikes strikes{};        ///< already armed for this step
+  const T* in = nullptr;
+  Digest in_digest = 0;  ///< as it was written
+  T* out = nullptr;
+  Strikes strikes{};        ///< armed for this step, and with the map's first stage
   FaultLog* log = nullptr;  ///< for cleared suspicions, and faults that are repaired on the spot
   Size iteration = 0;
+  bool decisive = false;  ///< the outcome of the solve may rest on it
 };
 
 struct Applied {
-  Finding fault;        ///< if there is one, z is of no use and the solve rolls back
-  Digest z_digest = 0;  ///< as z was written
+  Finding fault{};    ///< if there is one, the output is of no use and the solve rolls back
+  Digest digest = 0;  ///< of the output, as it was written
 };
 
 /// Why no solve can begin with a preconditioner.
 struct Obstacle {
   Outcome outcome = Outcome::breakdown;
   std::string message;
+  const void* plan = nullptr;  ///< the SparsePlan that the outcome is about
 };
 
 /// With checking off, no member reports a fault and the digests mean nothing.
 template <Real T>
-class PreconditionerPlan {
+class LinearMap {
  public:
-  PreconditionerPlan() = default;
-  PreconditionerPlan(const PreconditionerPlan&) = delete;
-  PreconditionerPlan(PreconditionerPlan&&) = delete;
-  PreconditionerPlan& operator=(const PreconditionerPlan&) = delete;
-  PreconditionerPlan& operator=(PreconditionerPlan&&) = delete;
-  virtual ~PreconditionerPlan() = default;
+  LinearMap() = default;
+  LinearMap(const LinearMap&) = delete;
+  LinearMap(LinearMap&&) = delete;
+  LinearMap& operator=(const LinearMap&) = delete;
+  LinearMap& operator=(LinearMap&&) = delete;
+  virtual ~LinearMap() = default;
 
   [[nodiscard]] virtual Index rows() const = 0;
 
-  /// Those of the context that it runs on, which must be the solver's.
+  /// Those of the context that it runs on.
   [[nodiscard]] virtual const Settings& settings() const = 0;
 
-  /// Called before each solve, to catch up with update_values().
-  virtual std::optional<Obstacle> prepare() = 0;
+  /// Called before each solve, to catch up with what the caller has changed.
+  virtual std::optional<Obstacle> prepare(FaultLog& log) = 0;
 
   /// Blocks. It writes nothing that the next application reads, so a replay gives the same bits.
   virtual Applied apply(const Application<T>& application) = 0;
 
-  /// Repairs all its stored data, and returns what was damaged.
-  virtual std::vector<Finding> scrub() = 0;
+  /// Repairs its stored data, and adds what was damaged.
+  virtual void scrub(std::vector<Finding>& damage) = 0;
 
   /// Adds what it offers to the injector. Its hooks take the stages from `first_stage` on.
   virtual void offer(std::vector<Target>& targets, int first_stage) = 0;

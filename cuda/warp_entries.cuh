@@ -1,0 +1,108 @@
+#pragma once
+
+// What the GPU's fast product kernels do with entries: load a batch, gather x, sum and digest.
+
+#include <cstdint>
+
+#include <checkmat/check/checksum.hpp>
+#include <checkmat/formats/sparse_layout.hpp>
+
+#include "shuffle.cuh"
+
+namespace checkmat::detail {
+
+[[nodiscard]] __device__ __forceinline__ std::uint32_t warp_lane() { return threadIdx.x % warp_size; }
+
+/// Asks the second-level cache for a line. That keeps more bytes in flight than registers could.
+__device__ __forceinline__ void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+template <Real T, bool Checked>
+class WarpEntries {
+ public:
+  /// The most entries of a run whose loads a thread has in flight together.
+  static constexpr int run_batch = 8;
+
+  __device__ __forceinline__ WarpEntries(const SparseLayout<T>& a, const T* x, Digest digest = 0)
+      : a_{a}, x_{x}, digest_{digest} {}
+
+  [[nodiscard]] __device__ __forceinline__ Digest digest() const { return digest_; }
+
+  /// Enters a word of the tables into the digest of the work in hand.
+  template <Word W>
+  __device__ __forceinline__ void note(W first, W second) {
+    run_.add_offsets(first, second);
+  }
+
+  __device__ __forceinline__ void note(std::uint32_t word) { run_.append(word, 0); }
+
+  /// Ends the work in hand, which has a position of its own.
+  __device__ __forceinline__ void close(std::uint32_t position) {
+    if constexpr (Checked) digest_ += Key{position}.of(run_);
+    run_ = {};
+  }
+
+  template <Real Sum>
+  __device__ __forceinline__ static RowSums<Sum> merge_row(RowSums<Sum> sums, int lanes) {
+    if constexpr (Checked) {
+      sums = merge_lanes(sums, lanes);
+    } else {
+      for (int distance = 1; distance < lanes; distance *= 2) sums.value += exchange(sums.value, distance);
+    }
+    return sums;
+  }
+
+  /// All loads of a batch are issued before the first is needed.
+  template <int Count>
+  __device__ __forceinline__ void add_batch(RowSums<T>& sums, const Index (&column)[Count],
+                                            const T (&value)[Count]) {
+    T x[Count];
+#pragma unroll
+    for (int k = 0; k < Count; ++k) x[k] = a_.has_column(column[k]) ? x_[column[k]] : T{0};
+#pragma unroll
+    for (int k = 0; k < Count; ++k) {
+      run_.add(k, value[k], column[k]);
+      sums.template add<Checked>(value[k], x[k]);
+    }
+    run_.next_batch();
+  }
+
+  /// The sums of a span that 2^bits lanes share; the whole warp calls this together. Entries that are read
+  /// `Once` and in whole sectors should not push x out of the caches.
+  template <bool Once>
+  __device__ __forceinline__ RowSums<T> sum_run(const Span& span, int bits) {
+    const auto place = static_cast<int>(warp_lane()) & ((1 << bits) - 1);
+    const Index* columns = a_.columns + span.begin + place;
+    const T* values = a_.values + span.begin + place;
+    RowSums<T> sums;
+#pragma unroll 1
+    for (int count = (static_cast<int>(span.size()) - place + (1 << bits) - 1) >> bits;
+         lanes_where(count > 0) != 0;
+         count -= run_batch, columns += run_batch << bits, values += run_batch << bits) {
+      Index column[run_batch];
+      T value[run_batch];
+#pragma unroll
+      for (int k = 0; k < run_batch; ++k) {
+        column[k] = k < count ? read<Once>(columns + (k << bits)) : padding_column;
+        value[k] = k < count ? read<Once>(values + (k << bits)) : T{0};
+      }
+      __syncwarp();  // keeps the compiler from moving any of these loads behind the first use
+      add_batch(sums, column, value);
+    }
+    return merge_row(sums, 1 << bits);
+  }
+
+ private:
+  template <bool Once, Word W>
+  __device__ __forceinline__ static W read(const W* address) {
+    return Once ? __ldcs(address) : *address;
+  }
+
+  const SparseLayout<T>& a_;
+  const T* x_;
+  RunDigest run_;  ///< without checking nothing uses it, and the compiler drops it
+  Digest digest_;
+};
+
+}  // namespace checkmat::detail

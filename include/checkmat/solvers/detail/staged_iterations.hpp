@@ -1,0 +1,111 @@
+#pragma once
+
+// PCG's iterations for any operator and any preconditioner. The host waits for each of the four stages.
+
+#include <cmath>
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <checkmat/backend/crew.hpp>
+#include <checkmat/solvers/detail/linear_map.hpp>
+#include <checkmat/solvers/detail/pcg_state.hpp>
+#include <checkmat/solvers/detail/staged_programs.hpp>
+
+namespace checkmat::detail {
+
+template <Backend B, Real T>
+class StagedIterations {
+ public:
+  /// The injector's stages of the preconditioner begin here. Those of the operator and the vectors are 0.
+  static constexpr int preconditioner_stage = 1;
+
+  StagedIterations(const B& context, std::shared_ptr<LinearMap<T>> matrix,
+                   std::shared_ptr<LinearMap<T>> preconditioner)
+      : matrix_{std::move(matrix)},
+        preconditioner_{std::move(preconditioner)},
+        crew_{vector_crew(context, matrix_->rows())},
+        z_{allocate<T>(context, matrix_->rows())} {}
+
+  [[nodiscard]] LinearMap<T>& matrix() const { return *matrix_; }
+  [[nodiscard]] LinearMap<T>& preconditioner() const { return *preconditioner_; }
+  [[nodiscard]] Crew<B>& crew() { return crew_; }
+
+  [[nodiscard]] std::size_t workspace_bytes() const {
+    return z_.size_bytes() + matrix_->workspace_bytes() + preconditioner_->workspace_bytes();
+  }
+
+  /// Iterates up to iteration `until`. Appends each ‖r‖ to `history`, unless that is null.
+  Finding iterate(PcgData<T>& data, FaultLog& log, PcgState& state, Size until,
+                  std::vector<double>* history) {
+    if (std::exchange(state.turn_due, false)) {
+      if (const Finding fault = turn(data, log, state, {.turn = Turn::classic})) return fault;
+    }
+    const double goal = state.convergence.goal();
+    while (state.iteration < until && state.stop == Stop::limit) {
+      if (data.strikes.count > 0) crew_.enqueue(BeginStep{data.strikes});
+      const Applied q =
+          matrix_->apply({data.p, state.scalars.digests.p, data.q, data.strikes, &log, state.iteration});
+      if (q.fault) return q.fault;
+
+      const StagedResult step = crew_.run(PcgAdvance<T>{data, state.scalars, q.digest, checking()});
+      if (step.evidence != Evidence::none) return finding_for(step.evidence);
+      state.scalars = step.scalars;
+      state.stop = step.stop;
+      if (step.stop != Stop::limit) break;
+
+      // The last iteration of a solve has no use for a direction, which may be most of its cost.
+      state.turn_due = state.scalars.residual_squared <= goal * goal;
+      if (state.turn_due) {
+        state.stop = Stop::goal;
+      } else if (const Finding fault = turn(data, log, state, {Turn::flexible, q.digest, step.curvature})) {
+        return fault;
+      }
+      if (history != nullptr) history->push_back(std::sqrt(state.scalars.residual_squared) / data.scale);
+      ++state.iteration;
+      ++data.strikes.first_step;
+    }
+    return {};
+  }
+
+  /// p = M⁻¹r.
+  Finding restart(const PcgData<T>& data, FaultLog& log, PcgState& state) {
+    state.turn_due = false;
+    return turn(data, log, state, {.turn = Turn::restart});
+  }
+
+ private:
+  struct Bend {
+    Turn turn;
+    Digest q = 0;
+    Dot<true> curvature{};
+  };
+
+  [[nodiscard]] bool checking() const { return crew_.settings().checking; }
+
+  Finding turn(const PcgData<T>& data, FaultLog& log, PcgState& state, const Bend& bend) {
+    Strikes strikes = data.strikes;
+    strikes.stage = preconditioner_stage;
+    Application<T> application{data.r, state.scalars.digests.r, z_.data(), strikes, &log, state.iteration};
+    const Applied z = preconditioner_->apply(application);
+    if (z.fault) return z.fault;
+    const StagedResult result = crew_.run(
+        PcgTurn<T>{data, state.scalars, z_.data(), z.digest, bend.turn, bend.q, bend.curvature, checking()});
+    state.scalars = result.scalars;
+    state.stop = result.stop;
+    if (result.evidence != Evidence::none || result.stop == Stop::limit || !checking())
+      return finding_for(result.evidence);
+
+    // The preconditioner is about to be blamed.
+    application.decisive = true;
+    return preconditioner_->apply(application).fault;
+  }
+
+  std::shared_ptr<LinearMap<T>> matrix_;
+  std::shared_ptr<LinearMap<T>> preconditioner_;
+  Crew<B> crew_;
+  Buffer<T, typename B::Space> z_;
+};
+
+}  // namespace checkmat::detail
