@@ -55,7 +55,7 @@ Exit multiply_sparse(B& context, CsrMatrix<double> left, const Options& options,
   const auto b = load_columns<T>(options.right.value_or(""), a.cols);
   DenseMatrix<T> c{a.rows, b.cols, std::vector<T>(static_cast<std::size_t>(Size{a.rows} * b.cols))};
 
-  SparseOperator op{context, a.view(), SparseOptions{.format = options.format}};
+  SparseOperator op{context, a.view(), options.sparse};
   auto x = allocate<T>(context, a.cols);
   auto y = allocate<T>(context, a.rows);
   Report total{.status = options.no_check ? Status::unchecked : Status::clean};
@@ -101,7 +101,10 @@ void require_fitting_options(const Options& options, bool dense) {
   };
   const auto quoted = [](std::string_view name) { return std::string{"'"}.append(name) + "'"; };
   if (dense) {
-    if (options.format != Format::automatic) refuse("--format", quoted(to_string(options.format)));
+    const SparseOptions& sparse = options.sparse;
+    if (sparse.format != Format::automatic) refuse("--format", quoted(to_string(sparse.format)));
+    if (sparse.ell_width) refuse("--ell-width", std::to_string(*sparse.ell_width));
+    if (sparse.cooperation == Cooperation::always) refuse("--cooperate", "this");
     const Site site = options.faults.site.value_or(Site::output);
     if (std::ranges::count(gemm_sites, site) == 0) refuse("--site", quoted(to_string(site)));
   } else {

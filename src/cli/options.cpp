@@ -62,9 +62,10 @@ class Declare {
   }
 
   Declare& matrix(const char* name, const char* fallback = nullptr) {
-    CLI::Option* option = app_->add_option(
-        name, options_->matrix,
-        "A Matrix Market or Harwell-Boeing file, or poisson2d:N, poisson3d:N, box27:N or box27x3:N");
+    CLI::Option* option =
+        app_->add_option(name, options_->matrix,
+                         "A Matrix Market or Harwell-Boeing file, or poisson2d:N, poisson3d:N, box27:N, "
+                         "box27x3:N, shuffled3d:N, circuit:N or rmat:SCALE");
     option->type_name("");
     if (fallback == nullptr) {
       option->required();
@@ -114,8 +115,18 @@ class Declare {
 
   Declare& sparse() {
     Options& o = *options_;
-    choice("--format", {"auto", "hyb", "csr"}, "How a sparse matrix is stored (auto)",
-           [&o](std::size_t k) { o.format = std::array{Format::automatic, Format::hyb, Format::csr}.at(k); });
+    choice("--format", {"auto", "hyb", "csr"}, "How a sparse matrix is stored (auto)", [&o](std::size_t k) {
+      o.sparse.format = std::array{Format::automatic, Format::hyb, Format::csr}.at(k);
+    });
+    bounded("--ell-width", o.sparse.ell_width, 0,
+            "The most entries of a row in HYB's ELL part (the cheapest)", 256);
+    return *this;
+  }
+
+  Declare& cooperation() {
+    app_->add_flag_callback(
+        "--cooperate", [o = options_] { o->sparse.cooperation = Cooperation::always; },
+        "Sum HYB's COO part on CPU threads");
     return *this;
   }
 
@@ -156,7 +167,10 @@ class Declare {
     bounded("--max-iterations", o.max_iterations, Size{0},
             help("The iteration limit (10 x rows, at least 1000)", "The most refinements of x (10)"));
     if (pcg) {
-      named("--precond", {"none", "jacobi"}, "PCG's preconditioner (jacobi)", o.preconditioner);
+      named("--precond", {"none", "jacobi", "block-jacobi", "chebyshev", "amg", "cholesky-f32"},
+            "PCG's preconditioner (jacobi)", o.preconditioner);
+      bounded("--block-size", o.block_size, 1, "The rows of a block (block-jacobi: 4) or of a node (amg: 1)",
+              32);
       bounded("--atol", o.atol, 0.0, "PCG's absolute tolerance (0)");
       bounded("--check-interval", o.check_interval, 1, "PCG's iterations between verified snapshots (50)",
               10000);
@@ -241,9 +255,9 @@ class Declare {
 /// Refuses what `solve` was given that belongs to its other method.
 void require_one_method(const CLI::App& solve, const Options& o) {
   const bool pcg = o.method == "pcg";
-  for (const std::string& option :
-       pcg ? Names{"--ordering", "--phase"}
-           : Names{"--precond", "--atol", "--check-interval", "--guess", "--format"}) {
+  for (const std::string& option : pcg ? Names{"--ordering", "--phase"}
+                                       : Names{"--precond", "--block-size", "--atol", "--check-interval",
+                                               "--guess", "--format", "--ell-width"}) {
     if (solve.count(option) > 0) throw CLI::ValidationError{option, "does not apply to --method " + o.method};
   }
   if (o.faults.site)
@@ -258,6 +272,11 @@ void reconcile(Options& o) {
     throw CLI::ValidationError{"--strict", "needs --precision f16 or bf16, not " + o.precision};
   if (o.fault_free && (o.faults.count != 1 || o.faults.site || o.faults.persistent || o.no_check))
     throw CLI::ValidationError{"--inject", "'none' takes no count, --site, --persistent or --no-check"};
+  if (o.block_size && o.preconditioner != "block-jacobi" && o.preconditioner != "amg")
+    throw CLI::ValidationError{"--block-size", "needs --precond block-jacobi or amg"};
+  if (o.sparse.format == Format::csr && (o.sparse.ell_width || o.sparse.cooperation == Cooperation::always))
+    throw CLI::ValidationError{o.sparse.ell_width ? "--ell-width" : "--cooperate",
+                               "does not apply to --format csr"};
   if (o.phase == "factor" && o.faults.site == Site::vector)
     throw CLI::ValidationError{"--site", "'vector' exists only in --phase solve"};
 }
@@ -296,6 +315,7 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
       .file("-o,--output", o.output, "Write C here, if it is usable")
       .product(dense_precisions)
       .sparse()
+      .cooperation()
       .dense()
       .faults(spmv_sites, false);
   CLI::App& campaign = *app.add_subcommand("campaign", "Inject many faults and judge each result");
@@ -311,6 +331,7 @@ std::variant<Options, Exit> parse_options(int argc, const char* const* argv) {
       .trials()
       .product(sparse_precisions)
       .sparse()
+      .cooperation()
       .faults(spmv_sites, true);
   Declare{campaign, "pcg", "Strike iterative solves", Command::pcg_campaign, o}
       .matrix("MATRIX", campaign_matrix)

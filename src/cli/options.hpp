@@ -7,8 +7,8 @@
 #include <variant>
 
 #include <checkmat/check/injector.hpp>
-#include <checkmat/formats/format.hpp>
 #include <checkmat/ops/gemm_options.hpp>
+#include <checkmat/ops/sparse_options.hpp>
 
 namespace checkmat::cli {
 
@@ -50,12 +50,13 @@ struct Options {
   bool any_device = true;
   std::optional<int> gpu;  ///< unless any_device; the CPU if unset
   std::string precision = "f64";
-  Format format = Format::automatic;
+  SparseOptions sparse;
   GemmOptions gemm;
   bool no_check = false;
 
   std::string method = "pcg";
   std::string preconditioner = "jacobi";
+  std::optional<int> block_size;
   std::string ordering = "nested-dissection";
   std::optional<double> rtol;
   std::optional<double> atol;

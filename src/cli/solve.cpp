@@ -16,13 +16,13 @@ namespace {
 
 /// How many iterations a solve is sure to take, so that no fault is drawn for one that never comes.
 template <Backend B, Real T>
-Size fault_window(SparseOperator<B, T>& op, const Options& options, const Buffer<T, typename B::Space>& b,
-                  const std::vector<T>& guess) {
+Size fault_window(SparseOperator<B, T>& op, const CsrMatrix<T>& a, const Options& options,
+                  const Buffer<T, typename B::Space>& b, const std::vector<T>& guess) {
   constexpr Size longest_probe = 200;
   PcgOptions probe = pcg_options(options);
   probe.max_iterations = std::min(options.max_iterations.value_or(longest_probe), longest_probe);
   auto x = upload(op.context(), guess);
-  return std::max<Size>(1, Solver{op, options, probe}.solve(b, x).iterations);
+  return std::max<Size>(1, Solver{op, a, options, probe}.solve(b, x).iterations);
 }
 
 PcgOptions with_progress(PcgOptions pcg, Console& console) {
@@ -49,15 +49,15 @@ Exit solve_on(B& context, const Options& options, Console& console) {
   console.status("solving");
   context.on_event([&console](const Event& event) { console.event(event); });
   const Stopwatch setup;
-  SparseOperator op{context, a.view(), SparseOptions{.format = options.format}};
-  Solver pcg{op, options, with_progress(pcg_options(options), console)};
+  SparseOperator op{context, a.view(), options.sparse};
+  Solver pcg{op, a, options, with_progress(pcg_options(options), console)};
   auto x = upload(context, guess);
   const double setup_seconds = setup.seconds();
 
   std::shared_ptr<Injector> injector;
   if (options.inject) {
     FaultPlan faults = options.faults;
-    faults.window = fault_window(op, options, b, guess);
+    faults.window = fault_window(op, a, options, b, guess);
     injector = std::make_shared<Injector>(faults);
     context.set_injector(injector);
   }

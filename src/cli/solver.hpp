@@ -1,6 +1,9 @@
 #pragma once
 
-#include <variant>
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <vector>
 
 #include <checkmat/checkmat.hpp>
 
@@ -25,20 +28,42 @@ class Solver {
   using Operator = SparseOperator<B, T>;
   using Vector = Buffer<T, typename B::Space>;
 
-  Solver(const Operator& op, const Options& options, const PcgOptions& pcg)
-      : pcg_{blaming(options.matrix, [&]() -> AnyPcg {
-          if (options.preconditioner == "none") return Pcg{op, NoPreconditioner{}, pcg};
-          return Pcg{op, Jacobi{op}, pcg};
-        })} {}
+  /// `op` is the plan of `a`.
+  Solver(const Operator& op, const CsrMatrix<T>& a, const Options& options, const PcgOptions& pcg)
+      : solve_{blaming(options.matrix, [&] { return choose(op, a, options, pcg); })} {}
 
-  SolveReport solve(const Vector& b, Vector& x) {
-    return std::visit([&](auto& pcg) { return pcg.solve(b, x); }, pcg_);
-  }
+  SolveReport solve(const Vector& b, Vector& x) { return solve_(b, x); }
 
  private:
-  using AnyPcg = std::variant<Pcg<Operator, NoPreconditioner>, Pcg<Operator, Jacobi<B, T>>>;
+  using Solve = std::function<SolveReport(const Vector&, Vector&)>;
 
-  AnyPcg pcg_;
+  static Solve choose(const Operator& op, const CsrMatrix<T>& a, const Options& options,
+                      const PcgOptions& settings) {
+    const auto with = [&]<PreconditionerFor<Operator> M>(const M& m) -> Solve {
+      return [pcg = std::make_shared<Pcg<Operator, M>>(op, m, settings)](const Vector& b, Vector& x) {
+        return pcg->solve(b, x);
+      };
+    };
+    const std::string& name = options.preconditioner;
+    if (name == "none") return with(NoPreconditioner{});
+    if (name == "block-jacobi")
+      return with(BlockJacobi{op, {options.block_size.value_or(BlockJacobiOptions{}.block_size)}});
+    if (name == "chebyshev") return with(Chebyshev{op});
+    if (name == "amg") return with(Amg{op, {.block_size = options.block_size.value_or(1)}});
+    if (name == "cholesky-f32") return with(rounded_factor(op.context(), a));
+    return with(Jacobi{op});
+  }
+
+  static Cholesky<B, float> rounded_factor(const B& context, const CsrMatrix<T>& a) {
+    const std::vector<float> values = convert<float>(std::vector<double>(a.values.begin(), a.values.end()));
+    Cholesky factor{context, CsrView<float, Size, Host>{a.rows, a.cols, a.offsets, a.columns, {}}};
+    const FactorReport report = factor.factor(HostView<const float>{values});
+    if (report.status == Status::failed) throw DeviceError{report.message};
+    if (!report.ok()) throw InvalidArgument{"matrix", "has no Cholesky factor in f32: " + report.message};
+    return factor;
+  }
+
+  Solve solve_;
 };
 
 }  // namespace checkmat::cli

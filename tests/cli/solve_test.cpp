@@ -16,8 +16,15 @@ static double distance_from_ones(const std::string& path) {
 CHECKMAT_DEVICE_TEST(defaults, "solve finds the ones behind the default right-hand side") {
   const Scratch scratch;
   const std::string x = scratch.path("x.mtx");
-  for (const Arguments& choice :
-       {Arguments{"--format", "hyb"}, {"--format", "csr"}, {"--precond", "none"}, {"--precision", "f32"}}) {
+  for (const Arguments& choice : {Arguments{"--format", "hyb"},
+                                  {"--format", "csr"},
+                                  {"--ell-width", "2"},
+                                  {"--precond", "none"},
+                                  {"--precond", "block-jacobi"},
+                                  {"--precond", "chebyshev"},
+                                  {"--precond", "amg"},
+                                  {"--precond", "cholesky-f32"},
+                                  {"--precision", "f32"}}) {
     INFO(choice[1]);
     const bool single = choice[1] == "f32";
     const auto result = run_json(device, {"solve", "poisson2d:20", "-o", x, choice[0], choice[1]});
@@ -29,6 +36,18 @@ CHECKMAT_DEVICE_TEST(defaults, "solve finds the ones behind the default right-ha
     CHECK(result.at("faults_detected") == 0);
     CHECK(distance_from_ones(x) < (single ? 3e-3 : 3e-6));  // ‖b‖ < 10 and λmin > 0.04
   }
+}
+
+CHECKMAT_DEVICE_TEST(blocks, "solve takes the size of a preconditioner's blocks") {
+  const auto iterations = [&](const char* size) {
+    return run_json(device, {"solve", "poisson2d:5", "--precond", "block-jacobi", "--block-size", size})
+        .at("iterations");
+  };
+  CHECK(iterations("25") == 1);
+  CHECK(iterations("2") > 1);
+  check_refused({"solve", "poisson2d:5", "--block-size", "5"}, "needs --precond block-jacobi or amg");
+  check_refused({"solve", "poisson2d:5", "--precond", "amg", "--block-size", "2"}, "does not divide");
+  check_refused({"solve", "poisson2d:5", "--format", "csr", "--ell-width", "2"}, "does not apply");
 }
 
 CHECKMAT_DEVICE_TEST(vectors, "solve takes a right-hand side, a guess and tolerances") {

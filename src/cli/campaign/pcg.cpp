@@ -71,7 +71,7 @@ class PcgCampaign {
 
   /// Leaves x in host_x_.
   Result solve() {
-    if (!pcg_) pcg_.emplace(subject_.op(), *options_, settings_);
+    if (!pcg_) pcg_.emplace(subject_.op(), *a_, *options_, settings_);
     checkmat::copy(context_, zero_, x_);
     context_.synchronize();
     const Stopwatch watch;
@@ -98,7 +98,7 @@ class PcgCampaign {
 
   std::optional<Trial> attempt(FaultPlan faults) {
     faults.window = std::max<Size>(iterations_, 1);
-    if (!pcg_) pcg_.emplace(subject_.op(), *options_, settings_);
+    if (!pcg_) pcg_.emplace(subject_.op(), *a_, *options_, settings_);
     Result result;
     const bool fired = subject_.strike(faults, [&] { result = solve(); });
     const SolveReport& report = result.report;

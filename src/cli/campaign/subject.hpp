@@ -50,7 +50,7 @@ class Subject {
 
  private:
   [[nodiscard]] SparseOperator<B, T> plan() const {
-    return SparseOperator{context_, a_->view(), SparseOptions{.format = options_->format}};
+    return SparseOperator{context_, a_->view(), options_->sparse};
   }
 
   B context_;
