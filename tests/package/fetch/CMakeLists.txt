@@ -10,7 +10,7 @@ include(FetchContent)
 FetchContent_Declare(checkmat GIT_REPOSITORY "${CHECKMAT_URL}" GIT_TAG main)
 FetchContent_MakeAvailable(checkmat)
 
-foreach(example IN ITEMS solve gemm refactor)
+foreach(example IN ITEMS solve gemm refactor fem)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE checkmat::checkmat)
 endforeach()
