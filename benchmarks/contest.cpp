@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <sstream>
 #include <stdexcept>
 
 namespace checkmat::bench {
@@ -35,6 +36,16 @@ std::vector<Timing> race(benchmark::State& state, const std::vector<Entrant>& en
 
 void verify(bool right, const std::string& entrant, const std::string& complaint) {
   if (!right) throw std::runtime_error{entrant + ": " + complaint};
+}
+
+void verify_status(Status status, const std::string& entrant, Status expected) {
+  if (status != expected) verify(false, entrant, "the status is " + std::string{to_string(status)});
+}
+
+void verify_solved(const std::string& entrant, bool converged, double residual, double allowed) {
+  std::ostringstream complaint;
+  complaint << (converged ? "converged" : "stopped") << " with a relative residual of " << residual;
+  verify(converged && residual <= allowed, entrant, complaint.str());
 }
 
 }  // namespace checkmat::bench

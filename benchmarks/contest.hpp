@@ -7,7 +7,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include <checkmat/core/types.hpp>
+#include <checkmat/core/report.hpp>
 
 namespace checkmat::bench {
 
@@ -16,7 +16,8 @@ struct Timing {
   std::string name;
   double setup_ms = 0;
   double workspace = 0;  ///< in vectors, beyond the matrix and the operation's arguments
-  double ms = 0;         ///< the median, for one product or one iteration
+  double ms = 0;         ///< the median
+  bool extrapolated = false;
 };
 
 /// One implementation, ready to run.
@@ -38,10 +39,11 @@ struct Result {
   std::string set{};  ///< the benchmarks that share a geometric mean
   Timing ours;
   std::vector<Timing> peers;
+  bool per_step = false;   ///< whether a time is of one product or iteration, and has a set-up and workspace
   double matrix_copy = 0;  ///< the plan's own copy of the matrix, in vectors
   std::optional<double> blocking_ms{};
   std::optional<Size> iterations{};
-  std::vector<Figure> figures{};  ///< a direct solver has these in place of set-up and workspace
+  std::vector<Figure> figures{};
 };
 
 /// Samples every entrant once in each of the state's iterations, and gives their medians in the same order. A
@@ -51,5 +53,10 @@ struct Result {
 
 /// Throws unless a result is right: the time of a wrong one is worth nothing.
 void verify(bool right, const std::string& entrant, const std::string& complaint);
+
+void verify_status(Status status, const std::string& entrant, Status expected = Status::clean);
+
+/// Throws unless a solve converged, to a relative residual that is allowed.
+void verify_solved(const std::string& entrant, bool converged, double residual, double allowed);
 
 }  // namespace checkmat::bench

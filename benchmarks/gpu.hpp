@@ -10,6 +10,7 @@
 #include <string>
 #include <thread>
 #include <type_traits>
+#include <utility>
 
 #include <cuda_runtime_api.h>
 
@@ -66,25 +67,42 @@ template <std::invocable Work>
   return ms;
 }
 
+/// The wall clock, since construction.
+class Stopwatch {
+ public:
+  [[nodiscard]] double ms() const {
+    return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start_}.count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
 /// The wall-clock milliseconds of `work`, once the threads that an earlier entrant left spinning have gone to
 /// sleep.
 template <std::invocable Work>
 [[nodiscard]] double rested_ms(const Work& work) {
   std::this_thread::sleep_for(std::chrono::milliseconds{150});
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   work();
-  return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count();
+  return watch.ms();
 }
 
-/// The wall-clock milliseconds that `make` takes the second time; the first also loads its kernels.
+template <std::move_constructible T>
+struct SetUp {
+  T made;
+  double ms = 0;
+};
+
+/// What `make` gives the second time, and its wall-clock milliseconds; the first time also loads its kernels.
 template <std::invocable Make>
-[[nodiscard]] double setup_ms(const Make& make) {
+[[nodiscard]] SetUp<std::invoke_result_t<Make>> set_up(const Make& make) {
   static_cast<void>(make());
   check(cudaDeviceSynchronize());
-  const auto start = std::chrono::steady_clock::now();
-  [[maybe_unused]] const auto made = make();
+  const Stopwatch watch;
+  auto made = make();
   check(cudaDeviceSynchronize());
-  return std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}.count();
+  return {std::move(made), watch.ms()};
 }
 
 }  // namespace checkmat::bench

@@ -13,25 +13,24 @@
 #include "cases.hpp"
 #include "cholesky/match.hpp"
 #include "peers/shared_library.hpp"
+#include "sparse_benchmarks.hpp"
 #include "summary.hpp"
 
 namespace checkmat::bench {
 namespace {
 
-using Case = std::function<Result(benchmark::State&, const Vendor&, const Problem&)>;
-
 /// The registered benchmarks and their results. Nothing touches the GPU before one of them runs.
 class Suite {
  public:
   /// Add one matrix's benchmarks together: only the latest matrix stays in memory.
-  void add(const std::string& name, const std::string& set, int rounds, const Source& source,
-           const Case& run) {
-    enrol(name, rounds, [=, this](benchmark::State& state, const Vendor& vendor) {
-      Result result = run(state, vendor, load(source));
-      result.benchmark = name;
-      result.set = set;
-      results_.sparse.push_back(std::move(result));
-    });
+  void add(const SparseBenchmark& sparse) {
+    enrol(sparse.name + sparse.tag, sparse.rounds,
+          [sparse, this](benchmark::State& state, const Vendor& vendor) {
+            Result result = sparse.run(state, vendor, load(sparse.matrix));
+            result.benchmark = sparse.name;
+            result.set = sparse.set;
+            results_.sparse.push_back(std::move(result));
+          });
   }
 
   void add(const Product& product) {
@@ -107,26 +106,7 @@ class SilentReporter : public benchmark::BenchmarkReporter {
 
 void add_benchmarks(Suite& suite) {
   for (const Product& product : dense_products()) suite.add(product);
-
-  const auto spmv_in = [](const SparseOptions& options) -> Case {
-    return [options](benchmark::State& state, const Vendor& vendor, const Problem& problem) {
-      return spmv_case(state, vendor, problem, options);
-    };
-  };
-  for (const Source& matrix : large_set()) {
-    suite.add("spmv/" + matrix.name + "/f64", "SpMV, large set", 12, matrix, spmv_in({}));
-    suite.add("spmv/" + matrix.name + "/f64/csr", "SpMV on zero-copy CSR, large set", 12, matrix,
-              spmv_in({.borrow = true}));
-    suite.add("pcg/" + matrix.name + "/f64", "PCG, large set", 5, matrix, capped_pcg_case);
-  }
-  const std::vector<Source> spd = spd_set(101);
-  if (spd.empty()) {
-    std::cerr << "There is no test data in " << data_folder()
-              << ", so the real matrices are left out. CHECKMAT_TEST_DATA names the folder.\n";
-  }
-  for (const Source& matrix : spd) {
-    suite.add("pcg/" + matrix.name + "/f64", "PCG, real matrices", 5, matrix, converging_pcg_case);
-  }
+  for (const SparseBenchmark& sparse : sparse_benchmarks()) suite.add(sparse);
   for (const Fixture& fixture : cholesky_fixtures()) {
     for (const Phase phase : {Phase::analyse, Phase::factor, Phase::solve}) suite.add(fixture, phase);
   }

@@ -17,8 +17,6 @@
 namespace checkmat::bench {
 namespace {
 
-constexpr double rtol = 1e-8;  // checkmat's default
-
 using Ending = LibraryPcg::Ending;
 
 struct Limits {
@@ -54,16 +52,16 @@ Solver checkmat_solver(cudaStream_t stream, System& system, Limits limits, bool 
   gpu.set_checking(checking);
   const Problem& problem = *system.problem;
   const auto make = [&] { return std::make_shared<Planned>(gpu, problem, limits.iterations); };
-  const auto planned = make();
+  const auto built = set_up(make);
+  const auto planned = built.made;
   const std::string name = checking ? "checkmat" : "unchecked";
   const double workspace = problem.in_vectors(planned->op.workspace_bytes() + planned->pcg.workspace_bytes());
-  return {.timing = {name, setup_ms(make), workspace},
+  return {.timing = {name, built.ms, workspace},
           .matrix_copy = problem.in_vectors(planned->op.matrix_bytes()),
-          .allowed_residual = 1.01 * rtol,  // the 1% is for the rounding in its own residual
+          .allowed_residual = 1.01 * solve_rtol,  // the 1% is for the rounding in its own residual
           .solve = [planned, name, checking, &system](bool) -> Ending {
             const SolveReport report = planned->pcg.solve(system.b, system.x);
-            verify(report.status == (checking ? Status::clean : Status::unchecked), name,
-                   "the status is " + std::string{to_string(report.status)});
+            verify_status(report.status, name, checking ? Status::clean : Status::unchecked);
             return {.iterations = report.iterations, .converged = report.ok()};
           }};
 }
@@ -72,14 +70,16 @@ Solver library_solver(const Vendor& vendor, System& system, Limits limits, cuspa
                       LibraryPcg::Mode mode) {
   const Problem& problem = *system.problem;
   const auto make = [&] {
-    return std::make_shared<LibraryPcg>(vendor, problem, algorithm, mode, system.x.data());
+    return std::make_shared<LibraryPcg>(vendor, problem.on_device(), algorithm, mode, system.x.data());
   };
-  const auto pcg = make();
-  return {.timing = {mode == LibraryPcg::Mode::loop ? "library-loop" : "library-graph", setup_ms(make),
+  const auto built = set_up(make);
+  const auto pcg = built.made;
+  return {.timing = {mode == LibraryPcg::Mode::loop ? "library-loop" : "library-graph", built.ms,
                      problem.in_vectors(pcg->workspace_bytes())},
-          .allowed_residual = 10 * rtol,  // it trusts its recurrence, which drifts
+          .allowed_residual = 10 * solve_rtol,  // it trusts its recurrence, which drifts
           .solve = [pcg, limits, &system](bool timed) {
-            return pcg->solve(system.b.data(), rtol, timed ? limits.timed_iterations : limits.iterations);
+            return pcg->solve(system.b.data(), solve_rtol,
+                              timed ? limits.timed_iterations : limits.iterations);
           }};
 }
 
@@ -121,7 +121,7 @@ Result pcg_case(benchmark::State& state, const Vendor& vendor, const Problem& pr
   System system{.problem = &problem,
                 .b = upload(vendor.gpu(), problem.product(solution)),
                 .x = allocate<double>(vendor.gpu(), problem.rows())};
-  const cusparseSpMVAlg_t algorithm = fastest_algorithm(vendor, problem);
+  const cusparseSpMVAlg_t algorithm = fastest_algorithm(vendor, problem.on_device());
   const std::vector<Solver> solvers{
       checkmat_solver(vendor.stream(), system, limits, true),
       library_solver(vendor, system, limits, algorithm, LibraryPcg::Mode::loop),
@@ -138,6 +138,7 @@ Result pcg_case(benchmark::State& state, const Vendor& vendor, const Problem& pr
   const std::vector<Timing> timings = race(state, entrants);
   return {.ours = timings.front(),
           .peers = {timings.begin() + 1, timings.end()},
+          .per_step = true,
           .matrix_copy = solvers.front().matrix_copy,
           .iterations = iterations};
 }

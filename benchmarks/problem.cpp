@@ -5,13 +5,15 @@
 #include <cstdlib>
 #include <fstream>
 #include <limits>
-#include <random>
 #include <ranges>
 #include <sstream>
 
 #include <checkmat/backend/transfer.hpp>
 #include <checkmat/formats/matrix_file.hpp>
 #include <checkmat/formats/model_problems.hpp>
+
+#include "formats/memory.hpp"
+#include "formats/model_hash.hpp"
 
 namespace checkmat::bench {
 namespace {
@@ -23,6 +25,30 @@ std::vector<std::string> split_at_tabs(const std::string& line) {
   return fields;
 }
 
+/// The matrices that a folder's expected.tsv lists with at least this value in the column.
+std::vector<Source> listed_matrices(const std::string& subfolder, const std::string& head, int least) {
+  const std::string folder = data_folder() + "/" + subfolder + "/";
+  std::ifstream table{folder + "expected.tsv"};
+  std::string line;
+  if (!std::getline(table, line)) return {};
+  const auto heads = split_at_tabs(line);
+  const auto column = static_cast<std::size_t>(std::ranges::find(heads, head) - heads.begin());
+
+  std::vector<Source> sources;
+  while (std::getline(table, line)) {
+    const auto fields = split_at_tabs(line);
+    if (column < fields.size() && std::stoi(fields[column]) >= least) {
+      sources.push_back({.name = fields[0], .path = folder + fields[0] + ".mtx.gz"});
+    }
+  }
+  return sources;
+}
+
+CsrMatrix<double> host_matrix(const Source& source) {
+  if (source.make != nullptr) return source.make();
+  return source.path.empty() ? model_problem(source.name) : read_matrix(source.path);
+}
+
 std::vector<std::int32_t> narrow_offsets(const CsrMatrix<double>& matrix) {
   if (matrix.offsets.back() > std::numeric_limits<std::int32_t>::max()) {
     throw std::runtime_error{"the matrix has too many entries for 32-bit offsets"};
@@ -32,10 +58,12 @@ std::vector<std::int32_t> narrow_offsets(const CsrMatrix<double>& matrix) {
 
 struct RowSum {
   long double value = 0;  ///< Σ aᵢⱼxⱼ
-  long double error = 0;  ///< twice the bound on an FP64 sum's error, in any order: 2nu·Σ|aᵢⱼxⱼ|
+  long double error =
+      0;  ///< twice the bound on the error of a sum in x's precision, in any order: 2nu·Σ|aᵢⱼxⱼ|
 };
 
-RowSum row_sum(const CsrMatrix<double>& a, std::size_t row, const std::vector<double>& x) {
+template <Real T>
+RowSum row_sum(const CsrMatrix<double>& a, std::size_t row, const std::vector<T>& x) {
   const auto begin = static_cast<std::size_t>(a.offsets[row]);
   const auto end = static_cast<std::size_t>(a.offsets[row + 1]);
   RowSum sum;
@@ -45,7 +73,7 @@ RowSum row_sum(const CsrMatrix<double>& a, std::size_t row, const std::vector<do
     sum.value += term;
     sum.error += std::abs(term);
   }
-  sum.error *= static_cast<long double>(end - begin) * std::numeric_limits<double>::epsilon();
+  sum.error *= static_cast<long double>(end - begin) * std::numeric_limits<T>::epsilon();
   return sum;
 }
 
@@ -54,6 +82,8 @@ RowSum row_sum(const CsrMatrix<double>& a, std::size_t row, const std::vector<do
 std::vector<Source> large_set() {
   return {{"poisson2d:2048", ""}, {"poisson3d:256", ""}, {"box27:128", ""}, {"box27x3:80", ""}};
 }
+
+std::vector<Source> irregular_set() { return {{"rmat:22"}, {"circuit:6000000"}, {"shuffled3d:200"}}; }
 
 std::vector<Source> factor_set() {
   return {{"poisson2d:1024", ""}, {"poisson3d:64", ""}, {"poisson3d:100", ""}, {"box27x3:40", ""}};
@@ -65,56 +95,70 @@ std::string data_folder() {
 }
 
 std::vector<Source> spd_set(int least_iterations) {
-  const std::string folder = data_folder() + "/spd/";
-  std::ifstream table{folder + "expected.tsv"};
-  std::string line;
-  if (!std::getline(table, line)) return {};
-  const auto heads = split_at_tabs(line);
-  const auto column = static_cast<std::size_t>(std::ranges::find(heads, "jacobi_pcg_iters") - heads.begin());
-
-  std::vector<Source> sources;
-  while (std::getline(table, line)) {
-    const auto fields = split_at_tabs(line);
-    if (column < fields.size() && std::stoi(fields[column]) >= least_iterations) {
-      sources.push_back({.name = fields[0], .path = folder + fields[0] + ".mtx.gz"});
-    }
-  }
-  return sources;
+  return listed_matrices("spd", "jacobi_pcg_iters", least_iterations);
 }
 
-std::vector<double> random_vector(Size size) {
-  std::mt19937_64 generator{1};
-  std::uniform_real_distribution<double> uniform{-1.0, 1.0};
-  std::vector<double> elements(static_cast<std::size_t>(size));
-  for (double& element : elements) element = uniform(generator);
+std::vector<Source> general_set() { return listed_matrices("general", "rows", 0); }
+
+Source miniature(const std::string& model) {
+  return {model.substr(0, model.find(':')) + (model.starts_with("poisson2d") ? ":128" : ":24")};
+}
+
+template <Real T>
+std::vector<T> random_vector(Size size) {
+  std::vector<T> elements;
+  detail::resize_large(elements, size);
+#pragma omp parallel for
+  for (Size i = 0; i < size; ++i) {
+    elements[static_cast<std::size_t>(i)] = static_cast<T>(detail::uniform_from(detail::model_hash(1, i)));
+  }
   return elements;
 }
 
+template std::vector<float> random_vector(Size);
+template std::vector<double> random_vector(Size);
+
 Problem::Problem(const Cuda& gpu, const Source& source)
     : name_{source.name},
-      host_{source.path.empty() ? model_problem(source.name) : read_matrix(source.path)},
+      host_{host_matrix(source)},
       offsets_{upload(gpu, narrow_offsets(host_))},
       columns_{upload(gpu, host_.columns)},
       values_{upload(gpu, host_.values)} {
   gpu.synchronize();
 }
 
+Buffer<float, Device> Problem::rounded_values(const Cuda& gpu) const {
+  std::vector<float> rounded;
+  detail::resize_large(rounded, std::ssize(host_.values));
+#pragma omp parallel for
+  for (std::size_t k = 0; k < rounded.size(); ++k) rounded[k] = static_cast<float>(host_.values[k]);
+  return upload(gpu, rounded);
+}
+
 std::vector<double> Problem::product(const std::vector<double>& x) const {
-  std::vector<double> y(x.size());
+  std::vector<double> y(static_cast<std::size_t>(rows()));
 #pragma omp parallel for
   for (std::size_t i = 0; i < y.size(); ++i) y[i] = static_cast<double>(row_sum(host_, i, x).value);
   return y;
 }
 
-Size Problem::wrong_rows(const std::vector<double>& x, const std::vector<double>& y) const {
+std::vector<double> Problem::row_sums() const {
+  return product(std::vector<double>(static_cast<std::size_t>(cols()), 1.0));
+}
+
+template <Real T>
+Size Problem::wrong_rows(const std::vector<T>& x, const std::vector<T>& y) const {
   Size right = 0;
-#pragma omp parallel for reduction(+ : right)
+#pragma omp parallel for schedule(dynamic, 1024) reduction(+ : right)
   for (std::size_t i = 0; i < y.size(); ++i) {
     const RowSum sum = row_sum(host_, i, x);
     if (std::abs(y[i] - sum.value) <= sum.error) ++right;
   }
   return rows() - right;
 }
+
+template Size Problem::wrong_rows(const std::vector<float>&, const std::vector<float>&) const;
+template Size Problem::wrong_rows(const std::vector<double>&, const std::vector<double>&) const;
 
 double Problem::relative_residual(const std::vector<double>& b, const std::vector<double>& x) const {
   long double rr = 0;

@@ -39,9 +39,7 @@ void print_aligned(std::ostream& out, const std::vector<Row>& rows) {
 }
 
 std::vector<Row> time_table(const std::vector<Result>& set) {
-  const auto time = [&](double ms) {
-    return set.front().figures.empty() ? fixed(1000 * ms, 1) : fixed(ms, 3);
-  };
+  const auto time = [&](double ms) { return set.front().per_step ? fixed(1000 * ms, 1) : fixed(ms, 3); };
   Row head{"benchmark"};
   if (set.front().iterations) head.emplace_back("iterations");
   head.emplace_back("checkmat");
@@ -58,7 +56,8 @@ std::vector<Row> time_table(const std::vector<Result>& set) {
       log_sum += std::log(speedup);
       minimum = std::min(minimum, speedup);
     }
-    head.insert(head.end(), {set.front().peers[k].name, "speed-up"});
+    const Timing& peer = set.front().peers[k];
+    head.insert(head.end(), {peer.name + (peer.extrapolated ? " (extrapolated)" : ""), "speed-up"});
     mean.insert(mean.end(), {"", fixed(std::exp(log_sum / static_cast<double>(set.size())), 3)});
     least.insert(least.end(), {"", fixed(minimum, 3)});
   }
@@ -124,7 +123,7 @@ std::vector<Row> gemm_table(const std::vector<GemmResult>& results) {
 
 void print_sparse_tables(std::ostream& out, const std::vector<Result>& results) {
   if (!results.empty())
-    out << "\nSparse benchmarks are FP64. A speed-up is the peer's time over checkmat's.\n";
+    out << "\nSparse benchmarks are FP64 unless named f32. A speed-up is the peer's time over checkmat's.\n";
   std::vector<std::string> printed;
   for (const Result& first : results) {
     if (std::ranges::find(printed, first.set) != printed.end()) continue;
@@ -133,19 +132,17 @@ void print_sparse_tables(std::ostream& out, const std::vector<Result>& results) 
     std::ranges::copy_if(results, std::back_inserter(set),
                          [&](const Result& r) { return r.set == first.set; });
 
+    const char* const step = first.iterations ? "microseconds for an iteration" : "microseconds for a call";
+    out << '\n' << first.set << ": median " << (first.per_step ? step : "milliseconds") << '\n';
+    print_aligned(out, time_table(set));
+    if (first.per_step) {
+      out << '\n' << first.set << ": set-up in milliseconds, and memory in vectors\n";
+      print_aligned(out, cost_table(set));
+    }
     if (!first.figures.empty()) {
-      out << '\n' << first.set << ": median milliseconds\n";
-      print_aligned(out, time_table(set));
       out << '\n';
       print_aligned(out, figure_table(set));
-      continue;
     }
-    out << '\n'
-        << first.set << ": median microseconds for " << (first.iterations ? "an iteration" : "a call")
-        << '\n';
-    print_aligned(out, time_table(set));
-    out << '\n' << first.set << ": set-up in milliseconds, and memory in vectors\n";
-    print_aligned(out, cost_table(set));
   }
 }
 
@@ -182,7 +179,8 @@ void write_summary(const std::string& path, const std::string& device, const Res
                                    {"ms", result.ours.ms},
                                    {"peer_ms", peer.ms},
                                    {"speedup", peer.ms / result.ours.ms}};
-      if (result.figures.empty()) {
+      if (peer.extrapolated) entry["peer_extrapolated"] = true;
+      if (result.per_step) {
         entry["setup_ms"] = result.ours.setup_ms;
         entry["peer_setup_ms"] = peer.setup_ms;
         entry["workspace_vectors"] = result.ours.workspace;

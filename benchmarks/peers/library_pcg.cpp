@@ -6,18 +6,18 @@
 
 namespace checkmat::bench {
 
-LibraryPcg::LibraryPcg(const Vendor& vendor, const Problem& problem, cusparseSpMVAlg_t algorithm, Mode mode,
-                       double* x)
+LibraryPcg::LibraryPcg(const Vendor& vendor, const DeviceCsr<double>& a, cusparseSpMVAlg_t algorithm,
+                       Mode mode, double* x)
     : vendor_{&vendor},
-      n_{problem.rows()},
+      n_{a.rows},
       x_{x},
       inverse_diagonal_{allocate<double>(vendor.gpu(), n_)},
       r_{allocate<double>(vendor.gpu(), n_)},
       z_{allocate<double>(vendor.gpu(), n_)},
       p_{allocate<double>(vendor.gpu(), n_)},
       q_{allocate<double>(vendor.gpu(), n_)},
-      product_{vendor, problem, algorithm, p_.data(), q_.data()} {
-  check(invert_diagonal(vendor.stream(), problem.on_device(), inverse_diagonal_.data()));
+      product_{vendor, a, algorithm, p_.data(), q_.data()} {
+  check(invert_diagonal(vendor.stream(), a, inverse_diagonal_.data()));
   if (mode == Mode::graph) capture_graph();
 }
 

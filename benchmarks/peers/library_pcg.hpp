@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "peers/cusparse_product.hpp"
 #include "peers/pcg_kernels.hpp"
-#include "peers/vendor.hpp"
 
 namespace checkmat::bench {
 
@@ -27,7 +27,8 @@ class LibraryPcg {
   };
 
   /// Solves for the device vector x, which a graph must know beforehand.
-  LibraryPcg(const Vendor& vendor, const Problem& problem, cusparseSpMVAlg_t algorithm, Mode mode, double* x);
+  LibraryPcg(const Vendor& vendor, const DeviceCsr<double>& a, cusparseSpMVAlg_t algorithm, Mode mode,
+             double* x);
 
   /// Starts from what x holds, and stops when the recurrence has ‖r‖ ≤ rtol·‖b‖. Blocks.
   [[nodiscard]] Ending solve(const double* b, double rtol, Size max_iterations);
@@ -49,7 +50,7 @@ class LibraryPcg {
   Index n_;
   double* x_;
   DeviceVector inverse_diagonal_, r_, z_, p_, q_;
-  CusparseProduct product_;
+  CusparseProduct<double> product_;
   Buffer<PcgScalars, Device> device_scalars_;
   Owned<PcgScalars*, cudaFreeHost> pinned_scalars_;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> graph_;

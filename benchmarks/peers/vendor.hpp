@@ -39,28 +39,4 @@ class Vendor {
   Owned<cusparseHandle_t, cusparseDestroy> sparse_;
 };
 
-/// cuSPARSE's CSR product, with its workspace allocated and the matrix preprocessed.
-class CusparseProduct {
- public:
-  /// x and y are only shown to the preprocessing: each product may use others.
-  CusparseProduct(const Vendor& vendor, const Problem& problem, cusparseSpMVAlg_t algorithm, double* x,
-                  double* y);
-
-  /// Enqueues y = Ax.
-  void multiply(double* x, double* y);
-
-  [[nodiscard]] std::size_t workspace_bytes() const { return workspace_.size_bytes(); }
-
- private:
-  cusparseHandle_t handle_;
-  cusparseSpMVAlg_t algorithm_;
-  Buffer<std::byte, Device> workspace_;
-  Owned<cusparseSpMatDescr_t, cusparseDestroySpMat> a_;
-  Owned<cusparseDnVecDescr_t, cusparseDestroyDnVec> x_;
-  Owned<cusparseDnVecDescr_t, cusparseDestroyDnVec> y_;
-};
-
-/// The CSR algorithm that is fastest on this matrix, by trial.
-[[nodiscard]] cusparseSpMVAlg_t fastest_algorithm(const Vendor& vendor, const Problem& problem);
-
 }  // namespace checkmat::bench
