@@ -34,7 +34,8 @@ class Cooperator final : public CooperationPlan<T> {
         host_sums_{allocate<RowSums<T>>(cpu_, tails() + 1)},
         host_norms_{allocate<T>(cpu_, tails())},
         sums_{allocate<RowSums<T>>(matrix.context(), tails() + 1)},
-        checksum_{allocate<Checksum<true>>(matrix.context(), 1)} {
+        checksum_{allocate<Checksum<true>>(matrix.context(), 1)},
+        heads_digest_{allocate<Digest>(matrix.context(), 1)} {
     Cooperator::refresh();
   }
 
@@ -52,7 +53,7 @@ class Cooperator final : public CooperationPlan<T> {
     queue_.fork();
     if (arguments.beta != 0)
       crew.runtime().copy(arguments.old_y, arguments.y, static_cast<std::size_t>(a.rows) * sizeof(T));
-    crew.enqueue(SumHeads<T>{arguments, heads(), heads_digest_, checksum_.data()});
+    crew.enqueue(SumHeads<T>{arguments, heads(), heads_digest_.data(), checksum_.data()});
     queue_.copy(host_x_.data(), packed_.data(), packed_.size_bytes());
     queue_.call([](void* self) { static_cast<Cooperator*>(self)->sum_tails(); }, this);
     queue_.copy(sums_.data(), host_sums_.data(), sums_.size_bytes());
@@ -63,7 +64,7 @@ class Cooperator final : public CooperationPlan<T> {
   void refresh() override {
     const B& context = matrix_->context();
     auto weights = allocate<double>(context, matrix_->layout().rows);
-    heads_digest_ = matrix_->weigh(weights, heads());
+    checkmat::copy(context, std::vector{matrix_->weigh(weights, heads())}, heads_digest_);
     matrix_->weigh(weights);
     const auto slots = fetch(matrix_->layout().tails.scratch, tails() * slot_bytes);
     T* const norms = host_norms_.data();
@@ -156,7 +157,7 @@ class Cooperator final : public CooperationPlan<T> {
   Buffer<T, Space> packed_;
   Buffer<RowSums<T>, Space> sums_;
   Buffer<Checksum<true>, Space> checksum_;
-  Digest heads_digest_ = 0;
+  Buffer<Digest, Space> heads_digest_;  ///< not an argument, which a captured graph would keep
 };
 
 }  // namespace checkmat::detail

@@ -67,7 +67,7 @@ TEST_CASE("cuda: a cooperative product can be captured", "[backend][cuda]") {
   Random random{1};
   const auto stream = make_stream();
   const Cuda gpu{stream.get()};
-  const auto a = model_problem("circuit:20000");
+  auto a = model_problem("circuit:20000");
   SparseOperator op{gpu, a.view(), {.ell_width = 3, .cooperation = Cooperation::always}};
   auto x = allocate<double>(gpu, a.cols);
   auto y = allocate<double>(gpu, a.rows);
@@ -84,6 +84,8 @@ TEST_CASE("cuda: a cooperative product can be captured", "[backend][cuda]") {
     REQUIRE(cudaGraphLaunch(replay, stream.get()) == cudaSuccess);
     CHECK(pending.get().status == Status::clean);
     CHECK(rows_beyond_rounding(download(gpu, y), 1, a, host_x) == 0);
+    a.values = normal_vector(static_cast<Index>(a.values.size()), random);
+    op.update_values(a.view());
   }
   cudaGraphExecDestroy(replay);
   cudaGraphDestroy(graph);

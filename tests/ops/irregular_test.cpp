@@ -145,6 +145,28 @@ CHECKMAT_BACKEND_TEST("irregular: no fault in any storage is silently wrong",
   }
 }
 
+CHECKMAT_BACKEND_TEST("irregular: a cooperative plan heals, in either form of the product",
+                      "[spmv][irregular][faults][property]") {
+  Random random{1};
+  TestType context;
+  const auto a = model_problem("rmat:9");
+  SparseOperator op{context, a.view(), {.ell_width = 2, .cooperation = Cooperation::always}};
+  const auto x = upload(context, normal_vector(a.cols, random));
+  auto y = allocate<double>(context, a.rows);
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    const auto product = [&] {
+      return seed % 2 == 0 ? op.multiply(1, x, 0, y) : op.multiply_async(1, x, 0, y).get();
+    };
+    const bool persistent = seed % 4 < 2;
+    inject(context, {.persistent = persistent, .site = Site::matrix_index, .seed = seed});
+    REQUIRE((product().ok() || persistent));
+    context.set_injector(nullptr);
+    REQUIRE(product().status == Status::clean);
+    REQUIRE(op.scrub().ok());
+  }
+}
+
 CHECKMAT_BACKEND_TEST("irregular: cooperative products follow one another without the host",
                       "[spmv][irregular]") {
   Random random{1};

@@ -19,14 +19,17 @@ using Meddle = std::function<void(std::vector<double>& y, int call)>;
 /// A·x on the host, with nothing of the library in it. `meddle` is shown each result.
 template <class Context>
 CustomOperator<Context, double> host_operator(const Context& context, const CsrMatrix<double>& a,
-                                              const Meddle& meddle = {}) {
-  return {context, a.rows, [=, calls = 0](auto x, auto y) mutable {
+                                              const Meddle& meddle = {},
+                                              const CustomOperatorOptions& options = {}) {
+  return {context, a.rows,
+          [=, calls = 0](auto x, auto y) mutable {
             std::vector<double> product;
             for (const ExactRow& row : exact_product(a, download(context, x)))
               product.push_back(static_cast<double>(row.value));
             if (meddle) meddle(product, calls++);
             copy(context, product, y);
-          }};
+          },
+          options};
 }
 
 CHECKMAT_BACKEND_TEST("custom operator: it solves as the matrix does, with any preconditioner",
@@ -64,6 +67,17 @@ CHECKMAT_BACKEND_TEST("custom operator: results may vary by rounding", "[pcg][cu
     for (double& element : y) element *= 1 + 1e-15 * static_cast<double>(random() % 5);
   });
   require_solved(solver_of(noisy, NoPreconditioner{}), a, row_sums(a));
+
+  const TestType context;
+  const SparseOperator op{context, a.view()};
+  const Meddle in_fp32 = [&](std::vector<double>& y, int) {
+    for (double& element : y) element *= 1 + 6e-8 * static_cast<double>(random() % 3);
+  };
+  const auto weights = with_diagonal_times(a, 3);
+  CHECK(solver_of(op, host_operator(context, weights, in_fp32))(row_sums(a)).report.status == Status::failed);
+  const auto allowed = solver_of(op, host_operator(context, weights, in_fp32, {.repeatability = 1e-3}));
+  require_solved(allowed, a, row_sums(a));
+  CHECK(allowed(row_sums(a)).report.suspicions_cleared == 0);
 }
 
 CHECKMAT_BACKEND_TEST("custom operator: a wrong result in any call is found and repaired",

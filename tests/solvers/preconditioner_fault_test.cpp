@@ -88,6 +88,23 @@ CHECKMAT_BACKEND_TEST("preconditioner faults: a repaired solve has the bits of a
   }
 }
 
+CHECKMAT_BACKEND_TEST("preconditioner faults: damage beyond parity fails one solve, and not the next",
+                      "[pcg][precond][faults]") {
+  TestType context;
+  const auto a = model_problem("poisson2d:40");
+  const auto b = row_sums(a);
+  const SparseOperator op{context, a.view()};
+  for (const auto& solver :
+       {solver_of(op, Jacobi{op}), solver_of(op, BlockJacobi{op}), solver_of(op, Chebyshev{op}),
+        solver_of(op, Amg{op, {.coarsest_rows = 40, .keep_coarse_levels = true}})}) {
+    inject(context, {.count = 300, .site = Site::preconditioner});
+    CHECK(solver(b).report.status == Status::failed);
+    context.set_injector(nullptr);
+    CHECK(solver(b).report.ok());
+    require_solved(solver, a, b);
+  }
+}
+
 CHECKMAT_BACKEND_TEST("amg faults: a borrowed matrix that has changed is not set up", "[pcg][amg][faults]") {
   const TestType context;
   const auto a = model_problem("poisson2d:40");

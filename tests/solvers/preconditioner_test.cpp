@@ -14,8 +14,8 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 
 /// D·A·D, for a lognormal D.
-CsrMatrix<double> rescaled(CsrMatrix<double> a, Random& random) {
-  const auto exponents = normal_vector(a.rows, random);
+CsrMatrix<double> rescaled(CsrMatrix<double> a, Random& random, double spread = 1) {
+  const auto exponents = normal_vector(a.rows, random, spread);
   for (std::size_t i = 0; i < exponents.size(); ++i) {
     for (auto k = static_cast<std::size_t>(a.offsets[i]); k < static_cast<std::size_t>(a.offsets[i + 1]); ++k)
       a.values[k] *= std::exp(exponents[i] + exponents[static_cast<std::size_t>(a.columns[k])]);
@@ -117,6 +117,20 @@ CHECKMAT_BACKEND_TEST("preconditioners: an indefinite matrix blames no hardware"
     const SolveReport report = named_solver(name, op, a)(normal_vector(a.rows, random)).report;
     CHECK(report.status == Status::clean);
     CHECK((report.outcome == Outcome::not_positive_definite || report.outcome == Outcome::breakdown));
+  }
+}
+
+CHECKMAT_BACKEND_TEST("preconditioners: rows of wildly different sizes blame no hardware",
+                      "[pcg][precond][property]") {
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    CAPTURE(seed);
+    Random random{seed};
+    const auto a = rescaled(model_problem("circuit:600"), random, 15);
+    const auto b = normal_vector(a.rows, random);
+    const SparseOperator op{TestType{}, a.view()};
+    const PcgOptions options{.max_iterations = 500};
+    for (const auto& solver : {solver_of(op, Jacobi{op}, options), named_solver("amg", op, a, options)})
+      CHECK(solver(b).report.status == Status::clean);
   }
 }
 

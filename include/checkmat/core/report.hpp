@@ -44,7 +44,7 @@ struct [[nodiscard]] SolveReport {
   Outcome outcome = Outcome::max_iterations;
   Size iterations = 0;           ///< those that led to x; in a direct solve, the refinements
   Size repeated_iterations = 0;  ///< those that rollbacks threw away
-  double residual_norm = 0;      ///< ‖b − Ax‖₂, recomputed from x; NaN if the status is `failed`
+  double residual_norm = 0;  ///< ‖b − Ax‖₂, recomputed from x by the operator; NaN if the status is `failed`
   double relative_residual = 0;  ///< residual_norm / ‖b‖₂; 0 for b = 0
   double backward_error = 0;     ///< of a direct solve: ‖b − Ax‖ / (‖A‖·‖x‖ + ‖b‖), in the ∞-norm
   std::vector<double> history;   ///< on request: the recurrence's ‖r‖₂ at iteration 0, 1, …

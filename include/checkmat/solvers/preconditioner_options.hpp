@@ -37,4 +37,11 @@ struct AmgOptions {
   bool keep_coarse_levels = false;
 };
 
+struct CustomOperatorOptions {
+  /// The share of their size by which two results for one x may differ: more than 0, and less than 1. It is
+  /// 1e-10 in FP64 and 1e-3 in FP32 if unset. Raise it for code that works in a lower precision than its
+  /// vectors have.
+  std::optional<double> repeatability{};
+};
+
 }  // namespace checkmat

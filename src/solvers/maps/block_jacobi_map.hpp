@@ -27,6 +27,8 @@ class BlockJacobiMap final : public CycleMap<B, T> {
     return nonpositive_diagonal(unusable_row_, this->source().get());
   }
 
+  void distrust() override { revision_ = -1; }
+
  private:
   /// The inverses are computed until they repeat, and the plan must then hold what was computed.
   void invert() {

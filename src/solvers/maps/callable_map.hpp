@@ -22,8 +22,11 @@ namespace checkmat::detail {
 template <Backend B, Real T>
 class CallableMap final : public LinearMap<T> {
  public:
-  CallableMap(const B& context, Index rows, std::function<void(const T*, T*)> call)
+  CallableMap(const B& context, Index rows, std::function<void(const T*, T*)> call,
+              std::optional<double> repeatability)
       : rows_{rows},
+        repeatability_{repeatability.value_or(detection_floor<T> / 10)},
+        rounding_{greatest(128 * static_cast<double>(unit_roundoff<T>), repeatability.value_or(0) / 128)},
         call_{std::move(call)},
         crew_{vector_crew(context, rows)},
         w_{allocate<T>(context, rows)},
@@ -68,25 +71,23 @@ class CallableMap final : public LinearMap<T> {
 
   void scrub(std::vector<Finding>& /*damage*/) override {}
 
+  void distrust() override {}
+
   void offer(std::vector<Target>& targets, int first_stage) override {
     targets.push_back({.site = Site::output, .hook = Hook::output, .length = rows_, .stage = first_stage});
     targets.push_back(memory_target(Site::checksum, c_.data(), rows_));
   }
 
  private:
-  /// The share of Inspection::size() by which two results may differ.
-  static constexpr double repeatability = detection_floor<T> / 10;
-
   /// The gap is a random walk over the rows.
-  [[nodiscard]] static bool passes(const Inspection& found) {
-    const double allowed =
-        128 * static_cast<double>(unit_roundoff<T>) * std::sqrt(found.size()) * std::sqrt(found.total);
+  [[nodiscard]] bool passes(const Inspection& found) const {
+    const double allowed = rounding_ * std::sqrt(found.size()) * std::sqrt(found.total);
     return std::fabs(found.gap) <= allowed && is_finite(allowed);
   }
 
-  [[nodiscard]] static Finding disagreement(const Inspection& found) {
+  [[nodiscard]] Finding disagreement(const Inspection& found) const {
     const auto difference = from_bits<double>(found.difference);
-    const double allowed = repeatability * found.size() + 1024 * static_cast<double>(smallest_subnormal<T>);
+    const double allowed = repeatability_ * found.size() + 1024 * static_cast<double>(smallest_subnormal<T>);
     if (found.difference == 0 || difference < allowed) return {};
     return {.evidence = Evidence::callable, .gap = difference, .threshold = allowed};
   }
@@ -118,6 +119,8 @@ class CallableMap final : public LinearMap<T> {
   }
 
   Index rows_;
+  double repeatability_;  ///< the share of Inspection::size() by which two results may differ
+  double rounding_;       ///< and that which rounding may add to the gap, for each row
   std::function<void(const T*, T*)> call_;
   Crew<B> crew_;
   Buffer<T, typename B::Space> w_;

@@ -70,6 +70,10 @@ class CycleMap : public Interface {
       damage.emplace_back(plan->matrix().scrub()).site = Site::preconditioner;
   }
 
+  void distrust() override {
+    for (const auto& diagonal : diagonals_) diagonal->distrust();
+  }
+
   void offer(std::vector<Target>& targets, int first_stage) override {
     if (!cycle_) return;
     for (const auto& step : cycle_->steps()) offer_hooks(targets, step, first_stage++);

@@ -77,8 +77,11 @@ auto Maps<B, T>::factor(const B& context, std::shared_ptr<CholeskyPlan<double, t
 }
 
 template <Backend B, Real T>
-auto Maps<B, T>::callable(const B& context, Index rows, std::function<void(const T*, T*)> call) -> Map {
-  return std::make_shared<CallableMap<B, T>>(context, rows, std::move(call));
+auto Maps<B, T>::callable(const B& context, Index rows, std::function<void(const T*, T*)> call,
+                          const CustomOperatorOptions& options) -> Map {
+  if (const double share = options.repeatability.value_or(0.5); !(share > 0) || share >= 1)
+    throw InvalidArgument{"repeatability", "must be more than 0, and less than 1"};
+  return std::make_shared<CallableMap<B, T>>(context, rows, std::move(call), options.repeatability);
 }
 
 }  // namespace checkmat::detail

@@ -34,10 +34,12 @@ class MultigridMap final : public CycleMap<B, T, Multigrid<T>> {
 
   std::optional<Obstacle> prepare(FaultLog& log) override {
     const bool stale = revision_ != this->source()->matrix().revision();
-    const bool keep = options_.keep_coarse_levels && !obstacle_;
+    const bool keep = options_.keep_coarse_levels && levels_ > 1 && revision_ >= 0 && !obstacle_;
     if ((stale && !keep) || this->lost_factor()) log.add_announced(build());
     return obstacle_ ? obstacle_ : Base::prepare(log);
   }
+
+  void distrust() override { revision_ = -1; }
 
  private:
   /// A level's matrix, and the way to the next.
@@ -217,8 +219,8 @@ class MultigridMap final : public CycleMap<B, T, Multigrid<T>> {
 
   AmgOptions options_;
   std::optional<Obstacle> obstacle_;
-  Size revision_ = -1;
-  Size faults_ = 0;  ///< of the latest set-up
+  Size revision_ = -1;  ///< of the matrix that the levels were made from; −1 if they are of no use
+  Size faults_ = 0;     ///< of the latest set-up
   int levels_ = 1;
   double complexity_ = 1;
 };

@@ -48,8 +48,8 @@ template <Real T>
 struct SumHeads : ProductArguments<T> {
   using Result = Nothing;
 
-  SparseLayout<T> heads;  ///< the matrix, with no tails
-  Digest digest = 0;      ///< of a sweep over `heads`
+  SparseLayout<T> heads;           ///< the matrix, with no tails
+  const Digest* digest = nullptr;  ///< of a sweep over `heads`
   Checksum<true>* checksum = nullptr;
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
@@ -77,7 +77,7 @@ struct SumHeads : ProductArguments<T> {
           tally.checksum.add_row(row, product);
           this->store(tally.checksum, row, product.value, loaded.before);
         });
-    sums.checksum.add_matrix(share - (team.leader() ? digest : 0));
+    sums.checksum.add_matrix(share - (team.leader() ? *digest : 0));
     add_last_columns(team, this->a, this->x, 0, sums, [](Sums&, Index, T) {});
     sums = team.reduce(sums);
     if (team.leader()) *checksum = sums.checksum;

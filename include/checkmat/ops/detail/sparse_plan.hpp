@@ -71,13 +71,13 @@ class SparsePlan {
   Report multiply(T alpha, Input x, T beta, Output y) {
     const Verdict verdict = run(prepare(alpha, x, beta, y));
     rehearsal_.end(matrix_.context());
-    if (cooperation_ && verdict.status == Status::corrected) cooperation_->refresh();
     Report report{.status = verdict.status, .suspicions_cleared = verdict.cleared ? 1 : 0};
     for (const Finding& finding : {verdict.stored, verdict.computed}) {
       if (!finding) continue;
       ++report.faults_detected;
       settings().announce("spmv", matrix_.located(finding));
     }
+    if (report.faults_detected > 0) renew_cooperation();
     return report;
   }
 
@@ -99,6 +99,7 @@ class SparsePlan {
          ++k) {
       settings().announce("spmv", matrix_.located(log.latest[k % VerdictLog::capacity]));
     }
+    if (log.counts.findings > announced) renew_cooperation();
     return log.counts;
   }
 
@@ -124,6 +125,14 @@ class SparsePlan {
   }
 
  private:
+  /// After a fault, which may lie in the CPU's share. That is taken from the matrix, which must be whole.
+  void renew_cooperation() {
+    if (!cooperation_) return;
+    const Finding damage = matrix_.scrub();
+    if (damage) settings().announce("scrub", damage);
+    if (damage.action != Action::gave_up) cooperation_->refresh();
+  }
+
   ProductArguments<T> prepare(T alpha, Input x, T beta, Output y) {
     require_vector(matrix_.crew().runtime(), "x", x, matrix_.layout().cols);
     require_vector(matrix_.crew().runtime(), "y", y, matrix_.layout().rows);

@@ -130,6 +130,9 @@ class Diagonal {
     return nonpositive_diagonal(found_.unusable_row, plan_.get());
   }
 
+  /// Makes the next refresh() compute a matrix's diagonal again.
+  void distrust() { revision_ = -1; }
+
   /// The finding is empty if nothing was damaged.
   Finding scrub() { return crew_.run(Scrub{vault_.parity()}).finding(Site::preconditioner); }
 

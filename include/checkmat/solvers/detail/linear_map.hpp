@@ -64,6 +64,9 @@ class LinearMap {
   /// Repairs its stored data, and adds what was damaged.
   virtual void scrub(std::vector<Finding>& damage) = 0;
 
+  /// A solve has failed, perhaps from damage beyond repair: prepare() should make again what it can.
+  virtual void distrust() = 0;
+
   /// Adds what it offers to the injector. Its hooks take the stages from `first_stage` on.
   virtual void offer(std::vector<Target>& targets, int first_stage) = 0;
 

@@ -39,7 +39,8 @@ struct Maps {
                                   std::shared_ptr<CholeskyPlan<double, typename B::Space>> plan);
 
   /// `call(in, out)` enqueues its work on the context.
-  [[nodiscard]] static Map callable(const B& context, Index rows, std::function<void(const T*, T*)> call);
+  [[nodiscard]] static Map callable(const B& context, Index rows, std::function<void(const T*, T*)> call,
+                                    const CustomOperatorOptions& options);
 };
 
 /// Compiled apart from Maps, so that only its users link to the vendor's dense libraries.

@@ -116,7 +116,8 @@ struct PcgResidual : ResidualArguments<T> {
             const AccurateRow exact = this->zero_x ? AccurateRow{} : exact_rows(i);
             if (this->multiplied) result.audit.judge(i, at.q, exact);
             product = exact.sum.value();
-            CompensatedSum negated = exact.sum;
+            CompensatedSum negated{exact.sum.high};  // its two parts may nearly cancel
+            negated.add(1, exact.sum.low);
             negated.add(-1, b);
             t = -negated.value();
           }

@@ -198,7 +198,7 @@ SolveReport solve_pcg(PcgSteps<B, T>& steps, const PcgOptions& options, const T*
   start.scalars = steps.begin(b, x);
   start.convergence = {options.rtol.value_or(0), options.atol * steps.scale(), unit_roundoff<T>};
   SolveReport report = PcgSolve{steps, options, start}.run();
-  steps.end();
+  steps.end(report.status);
   return report;
 }
 

@@ -96,7 +96,12 @@ class PcgSteps {
     return {.digests = {.x = start.x}, .rho = {}};
   }
 
-  void end() { rehearsal_.end(context_); }
+  void end(Status status) {
+    rehearsal_.end(context_);
+    if (status != Status::failed) return;
+    if (diagonal_) diagonal_->distrust();
+    if (staged_) staged_->preconditioner().distrust();
+  }
 
   /// Iterates up to iteration `until`, settling suspicions on the way. Appends each ‖r‖ to `history` if
   /// asked.
