@@ -8,9 +8,15 @@
 
 namespace checkmat::detail {
 
+template <Program P>
+inline constexpr int block_limit = max_block_threads;
+
+template <NarrowProgram P>
+inline constexpr int block_limit<P> = P::block_threads;
+
 /// Every kernel of the library is this one, over some Program.
 template <Program P>
-__global__ void __launch_bounds__(max_block_threads, 1)
+__global__ void __launch_bounds__(block_limit<P>, 1)
     run_program(const __grid_constant__ P program, std::byte* scratch) {
   GridTeam team{scratch + max_result_bytes};
   const typename P::Result result = program(team);

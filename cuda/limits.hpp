@@ -5,7 +5,7 @@ namespace checkmat::detail {
 inline constexpr int warp_size = 32;
 
 /// A grid is at most one such block on each multiprocessor, so all of it is resident and can synchronise.
-/// 640 threads have 96 registers each, the fewest with which a checked PCG iteration does not spill.
+/// 640 threads have 96 registers each, the fewest with which a checked product hardly spills.
 inline constexpr int max_block_threads = 640;
 
 }  // namespace checkmat::detail

@@ -49,7 +49,12 @@ class WarpSweep {
     return place;
   }
 
+  /// Asking any earlier, or for the tails' entries, costs more than it saves: it pushes x out of the cache.
   __device__ __forceinline__ void prefetch(const Place& place) {
+    if (a_.tails.count > 0) {
+      if (const std::uint32_t tail = tail_of(place); tail < a_.tails.count)
+        prefetch_line(&a_.tails.template slot<RowSums<T>>(tail));
+    }
     if constexpr (F == Format::hyb) {
       const Steps steps = steps_of(place);
       if (warp_lane() >= steps.count) return;
@@ -79,8 +84,7 @@ class WarpSweep {
     }
     entries_.note(place.word);
     if (a_.tails.count > 0) {
-      const TailMarks marks{word_of(place, 3), word_of(place, 4)};
-      if (const std::uint32_t tail = marks.tail_of(warp_lane() >> a_.lane_bits); tail < a_.tails.count)
+      if (const std::uint32_t tail = tail_of(place); tail < a_.tails.count)
         sums.merge(a_.tails.template slot<RowSums<T>>(tail));
     }
     entries_.close(slice * warp_size + warp_lane());
@@ -97,6 +101,10 @@ class WarpSweep {
 
   [[nodiscard]] __device__ __forceinline__ static std::uint32_t word_of(const Place& place, int lane) {
     return __shfl_sync(whole_warp, place.word, lane);
+  }
+
+  [[nodiscard]] __device__ __forceinline__ std::uint32_t tail_of(const Place& place) const {
+    return TailMarks{word_of(place, 3), word_of(place, 4)}.tail_of(warp_lane() >> a_.lane_bits);
   }
 
   /// An EllSlice that is safe to follow.

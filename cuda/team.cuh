@@ -103,7 +103,7 @@ class GridTeam {
             std::invocable<Sums&, Index, std::invoke_result_t<Load, Index>> Apply>
   __device__ __forceinline__ static void stream_in_order(Index length, Sums& tally, Load&& load,
                                                          Apply&& apply) {
-    constexpr unsigned batch = 3;
+    constexpr unsigned batch = sizeof(std::invoke_result_t<Load, Index>) <= 24 ? 4 : 3;
     const auto n = static_cast<std::uint32_t>(length);
     const std::uint32_t last = (n - 1) | (warp_size - 1U);  // so that a warp still reads whole lines
     // An element before the first wraps round to one past the end.

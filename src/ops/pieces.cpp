@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <functional>
 
 #include <checkmat/ops/detail/pieces.hpp>
 
@@ -30,6 +32,10 @@ PieceTable cut_into_pieces(std::span<Tail> tails) {
           .push_back({begin, static_cast<std::uint32_t>(length), split ? count + table.parts++ : t});
     }
   }
+
+  // Only the first bin's pieces differ in their batches. Dealt out longest first, they load all warps alike.
+  std::ranges::stable_sort(bins.front(), std::greater{},
+                           [](const Piece& piece) { return divide_up(piece.length, 256); });
 
   std::uint32_t tasks = 0;
   for (std::size_t b = 0; b < bins.size(); ++b) {

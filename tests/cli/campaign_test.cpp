@@ -46,8 +46,8 @@ CHECKMAT_DEVICE_TEST(solves, "a campaign of solves covers every kind and site") 
 CHECKMAT_DEVICE_TEST(cooperation, "a campaign strikes cooperative products, and solves with multigrid") {
   check_sound(run_json(device, {"campaign", "spmv", "rmat:10", "--trials", "120", "--cooperate"}), 120, 5);
   const auto result =
-      run_json(device, {"campaign", "pcg", "poisson2d:36", "--trials", "54", "--precond", "amg"});
-  check_sound(result, 54, 9);
+      run_json(device, {"campaign", "pcg", "poisson2d:36", "--trials", "108", "--precond", "amg"});
+  check_sound(result, 108, 9);
   CHECK(result.at("unconverged") == 0);
 }
 

@@ -25,7 +25,7 @@ TEST_CASE("what does not exist is refused by name") {
   check_refused({"campaign"}, "gemm|spmv|pcg|cholesky");
   check_refused({"solve"}, "MATRIX");
   for (const auto& [option, value] : {std::array{"--method", "lu"},
-                                      {"--precond", "amg"},
+                                      {"--precond", "ilu"},
                                       {"--precision", "bf16"},
                                       {"--format", "ell"},
                                       {"--device", "tpu"},

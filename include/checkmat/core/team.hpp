@@ -38,6 +38,12 @@ concept Team = requires(T team, Size n) {
 template <class P>
 concept Program = Plain<P> && Plain<typename P::Result>;
 
+/// A program that needs more registers than a full GPU block leaves it, and so names a smaller one.
+template <class P>
+concept NarrowProgram = Program<P> && requires {
+  { P::block_threads } -> std::convertible_to<int>;
+};
+
 /// The tally of a loop that counts nothing, and the result of a program that has none.
 struct Nothing {
   CHECKMAT_SHARED void merge(const Nothing&) {}

@@ -55,18 +55,23 @@ class CallableMap final : public LinearMap<T> {
         crew_.run(Inspect<T>{rows_, call.in, call.out, c_.data(), nullptr, call.strikes});
     if (!settings().checking) return {};
     if (first.x != call.in_digest) return {.fault = finding_for(Evidence::vector_digest)};
-    if (first.c != probe_) {
-      probe_.reset();
-      return {.fault = {.evidence = Evidence::vector_digest, .site = Site::checksum}};
-    }
+    if (first.c != probe_) return {.fault = lose_probe()};
 
     const bool suspicious = !passes(first);
     if (suspicious || call.decisive) {
-      if (const Finding fault = replay(call.in, call.out, call.strikes)) return {.fault = fault};
+      if (const Finding fault = disagreement(replay(call.in, call.out, call.strikes)))
+        return {.fault = fault};
       if (suspicious) call.log->add_cleared();
     }
-    // A fault that has come to stay repeats itself, but gives another answer to the probe.
-    return {call.decisive ? replay_probe(call.strikes) : Finding{}, first.y};
+    return {.digest = first.y};
+  }
+
+  /// A fault that has come to stay repeats itself, but gives another answer to the probe.
+  Finding confirm(const Strikes& strikes) override {
+    if (!probe_) return {};
+    crew_.enqueue(WriteProbe<T>{rows_, w_.data()});
+    const Inspection found = replay(w_.data(), c_.data(), strikes);
+    return found.c == probe_ ? disagreement(found) : lose_probe();
   }
 
   void scrub(std::vector<Finding>& /*damage*/) override {}
@@ -99,9 +104,9 @@ class CallableMap final : public LinearMap<T> {
   }
 
   /// A replay is a step of its own for the injector, so a transient fault does not strike it too.
-  Finding replay(const T* x, const T* y, const Strikes& strikes) {
+  Inspection replay(const T* x, const T* y, const Strikes& strikes) {
     if (strikes.count > 0) crew_.enqueue(BeginStep{strikes});
-    return disagreement(compare(x, y, strikes));
+    return compare(x, y, strikes);
   }
 
   Finding take_probe() {
@@ -113,9 +118,9 @@ class CallableMap final : public LinearMap<T> {
     return fault;
   }
 
-  Finding replay_probe(const Strikes& strikes) {
-    crew_.enqueue(WriteProbe<T>{rows_, w_.data()});
-    return replay(w_.data(), c_.data(), strikes);
+  Finding lose_probe() {
+    probe_.reset();
+    return {.evidence = Evidence::vector_digest, .site = Site::checksum};
   }
 
   Index rows_;

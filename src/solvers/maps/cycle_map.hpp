@@ -63,6 +63,9 @@ class CycleMap : public Interface {
     return cycle_.value().apply(application);
   }  // NOLINT(bugprone-unchecked-optional-access): prepare() found no obstacle
 
+  /// Each step is judged by other means than itself.
+  Finding confirm(const Strikes& /*strikes*/) override { return {}; }
+
   void scrub(std::vector<Finding>& damage) override {
     if (source_) damage.push_back(source_->matrix().scrub());
     for (const auto& diagonal : diagonals_) damage.push_back(diagonal->scrub());

@@ -48,6 +48,9 @@ class CudaRuntime {
 
   template <Program P>
   void launch(const P& program, Shape shape, std::byte* scratch) const {
+    if constexpr (NarrowProgram<P>) {
+      if (shape.threads > P::block_threads) shape.threads = P::block_threads;
+    }
     launch_kernel(kernel_of<P>(), &program, shape, scratch);
   }
 

@@ -61,6 +61,9 @@ class LinearMap {
   /// Blocks. It writes nothing that the next application reads, so a replay gives the same bits.
   virtual Applied apply(const Application<T>& application) = 0;
 
+  /// Before an outcome is given: looks for a lasting fault, which its applications may have repeated unseen.
+  virtual Finding confirm(const Strikes& strikes) = 0;
+
   /// Repairs its stored data, and adds what was damaged.
   virtual void scrub(std::vector<Finding>& damage) = 0;
 

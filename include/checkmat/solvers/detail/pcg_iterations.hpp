@@ -43,6 +43,8 @@ template <Real T, Format F, bool Checked, bool Struck>
 struct PcgIterations : IterationsArguments<T> {
   using Result = IterationsResult;
 
+  static constexpr int block_threads = 512;
+
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     const Strikes strikes = hooks();
     const double chain = team.longest_chain(Size{this->data.size()} << this->data.a.layout.lane_bits);

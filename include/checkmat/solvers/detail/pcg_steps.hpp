@@ -117,6 +117,7 @@ class PcgSteps {
     const bool multiplied = !zero_x && (settings().checking || !plan_);
     Measured product;
     if (multiplied) product = plan_ ? multiply_by_matrix(state) : multiply_by_callable(state, accurate);
+    if (!product.fault && accurate && staged_) product.fault = staged_->confirm(data_.strikes);
     if (product.fault) return product.fault;
 
     const ResidualArguments<T> arguments{data_, multiplied, zero_x, accurate, !plan_};

@@ -69,6 +69,12 @@ class StagedIterations {
     return {};
   }
 
+  Finding confirm(Strikes strikes) {
+    if (const Finding fault = matrix_->confirm(strikes)) return fault;
+    strikes.stage = preconditioner_stage;
+    return preconditioner_->confirm(strikes);
+  }
+
   /// p = M⁻¹r.
   Finding restart(const PcgData<T>& data, FaultLog& log, PcgState& state) {
     state.turn_due = false;
@@ -87,19 +93,14 @@ class StagedIterations {
   Finding turn(const PcgData<T>& data, FaultLog& log, PcgState& state, const Bend& bend) {
     Strikes strikes = data.strikes;
     strikes.stage = preconditioner_stage;
-    Application<T> application{data.r, state.scalars.digests.r, z_.data(), strikes, &log, state.iteration};
-    const Applied z = preconditioner_->apply(application);
+    const Applied z =
+        preconditioner_->apply({data.r, state.scalars.digests.r, z_.data(), strikes, &log, state.iteration});
     if (z.fault) return z.fault;
     const StagedResult result = crew_.run(
         PcgTurn<T>{data, state.scalars, z_.data(), z.digest, bend.turn, bend.q, bend.curvature, checking()});
     state.scalars = result.scalars;
     state.stop = result.stop;
-    if (result.evidence != Evidence::none || result.stop == Stop::limit || !checking())
-      return finding_for(result.evidence);
-
-    // The preconditioner is about to be blamed.
-    application.decisive = true;
-    return preconditioner_->apply(application).fault;
+    return finding_for(result.evidence);
   }
 
   std::shared_ptr<LinearMap<T>> matrix_;
