@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "support/fixtures.hpp"
@@ -166,6 +167,14 @@ CHECKMAT_BACKEND_TEST("spmv faults: a fault in an empty row is caught", "[spmv][
   const auto [report, y] = multiply(op, {1, 1});
   CHECK(report.status == Status::corrected);
   CHECK(y == std::vector<double>{3, 0, 7});
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    inject(context, {.site = Site::compute, .element = 1, .bit = 0, .seed = seed});
+    CHECK(multiply(op, {1, 1}).y == y);
+  }
+  for (const auto& [beta, bit] : {std::pair{0.0, 0}, {1.0, 2}}) {
+    inject(context, {.site = Site::output, .element = 1, .bit = bit});
+    CHECK(multiply(op, {1, 1}, 1, beta, {0, 1, 0}).y == std::vector<double>{3, beta, 7});
+  }
 }
 
 CHECKMAT_BACKEND_TEST("spmv faults: later work sees the repair of an asynchronous product",

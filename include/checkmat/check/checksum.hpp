@@ -78,8 +78,9 @@ struct Checksum {
     gap = multiply_add(weight, static_cast<double>(sums.value), gap);
     total += size;
     peak = greatest(peak, high_word(size));
-    // A subnormal or infinite dᵢ has no fitting weight.
-    const bool weighable = norm == 0 || high_word(norm) - 0x00100000U < 0x7FD00000U;
+    // A subnormal or infinite dᵢ has no fitting weight. A row with dᵢ = 0 needs none, since it must be
+    // exactly 0.
+    const bool weighable = norm == 0 ? sums.magnitude == 0 : high_word(norm) - 0x00100000U < 0x7FD00000U;
     require(weighable && sums.consistent());
   }
 

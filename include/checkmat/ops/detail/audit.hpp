@@ -52,7 +52,7 @@ struct AuditResult {
   CHECKMAT_SHARED bool judge(Size row, T computed, const AccurateRow& exact, double alpha = 1,
                              double addend = 0, double addend_size = 0) {
     constexpr double u = unit_roundoff<T>;
-    constexpr double tiny = smallest_subnormal<T>;
+    const double tiny = exact.length == 0 && addend_size == 0 ? 0 : smallest_subnormal<T>;
     const double scale = std::fabs(alpha);
     const double relative = least(2 * u * (exact.length + 8), detection_floor<T> / 2);
     const double allowed =

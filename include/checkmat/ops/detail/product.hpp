@@ -69,6 +69,9 @@ struct ProductArguments {
     checksum.require(combination_holds(after, alpha, product, beta, before) &&
                      std::fabs(alpha * product) + std::fabs(beta * before) + std::fabs(after) <=
                          safe_maximum<T> / 4);
+    // An empty row has no floor, only the rounding of β·y.
+    if (product == 0)
+      checksum.require(std::fabs(multiply_add(-beta, before, after)) <= unit_roundoff<T> * std::fabs(after));
     y[row] = after;
   }
 };
