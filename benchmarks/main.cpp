@@ -19,6 +19,14 @@
 namespace checkmat::bench {
 namespace {
 
+/// The tables come last, so this is what a run that is cut short leaves.
+void print_times(const Result& result) {
+  std::cerr << "  checkmat " << result.ours.ms << " ms";
+  for (const Timing& peer : result.peers) std::cerr << ", " << peer.name << ' ' << peer.ms << " ms";
+  for (const Figure& figure : result.figures) std::cerr << ", " << figure.name << ' ' << figure.value;
+  std::cerr << '\n';
+}
+
 /// The registered benchmarks and their results. Nothing touches the GPU before one of them runs.
 class Suite {
  public:
@@ -29,6 +37,7 @@ class Suite {
             Result result = sparse.run(state, vendor, load(sparse.matrix));
             result.benchmark = sparse.name;
             result.set = sparse.set;
+            print_times(result);
             results_.sparse.push_back(std::move(result));
           });
   }
