@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <functional>
+#include <utility>
 
 #include <checkmat/ops/detail/pieces.hpp>
 
@@ -34,8 +34,8 @@ PieceTable cut_into_pieces(std::span<Tail> tails) {
   }
 
   // Only the first bin's pieces differ in their batches. Dealt out longest first, they load all warps alike.
-  std::ranges::stable_sort(bins.front(), std::greater{},
-                           [](const Piece& piece) { return divide_up(piece.length, 256); });
+  std::ranges::sort(bins.front(), {},
+                    [](const Piece& piece) { return std::pair{-divide_up(piece.length, 256), piece.begin}; });
 
   std::uint32_t tasks = 0;
   for (std::size_t b = 0; b < bins.size(); ++b) {

@@ -98,9 +98,8 @@ Truss truss(Index length, Index height, double support) {
       if (x + dx == length || y + dy < 0 || y + dy == height) continue;
       const Index j = i + 2 * (dx * height + dy);
       const std::pair<Index, int> stretch[] = {{i, -dx}, {i + 1, -dy}, {j, dx}, {j + 1, dy}};
-      for (int k = 0; k < 16; ++k) {
-        entries.add(stretch[k / 4].first, stretch[k % 4].first,
-                    stretch[k / 4].second * stretch[k % 4].second);
+      for (const auto& [row, left] : stretch) {
+        for (const auto& [column, right] : stretch) entries.add(row, column, left * right);
       }
     }
   }
@@ -137,7 +136,7 @@ std::pair<Values, int> conjugate_gradients(const Operator& a, const Precondition
   Values p(r.size());
   int iterations = 0;
   for (double previous = 1; iterations < 500 && !(dot(r, r) <= goal); ++iterations) {
-    const Values z = m(r);
+    const Values& z = m(r);
     const double rho = dot(r, z);
     p = plus(z, rho / std::exchange(previous, rho), p);
     const Values q = a(p);
@@ -395,7 +394,7 @@ TEST_CASE("hubs do not fill AMG's levels in", "[amg]") {
     const Hierarchy hierarchy = coarsen(entries->matrix(), {.coarsest_rows = 100});
     CHECK(hierarchy.faults == 0);
     CHECK(hierarchy.levels.back().coarse.rows <= 100);
-    CHECK(stored_entries(hierarchy) < 15 * size);
+    CHECK(stored_entries(hierarchy) < Size{15} * size);
   }
 }
 

@@ -59,7 +59,7 @@ CHECKMAT_BACKEND_TEST("preconditioner faults: no kind at any site is silently wr
 }
 
 CHECKMAT_BACKEND_TEST("preconditioner faults: a repaired solve has the bits of a clean one",
-                      "[pcg][precond][faults][property]") {
+                      "[pcg][precond][faults][property][slow]") {
   TestType context;
   const auto events = record_events(context);
   const auto a = model_problem("poisson2d:40");

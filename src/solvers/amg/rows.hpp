@@ -143,8 +143,9 @@ template <std::invocable<Index, RowAccumulator&, RowAccumulator&> Sum>
 /// `sum(i, row)` adds up row i.
 template <std::invocable<Index, RowAccumulator&> Sum>
 [[nodiscard]] Matrix build_rows(Index rows, Index cols, int threads, const Sum& sum) {
-  return *build_within(std::numeric_limits<Size>::max(), rows, cols, threads,
-                       [&](Index i, RowAccumulator& row, RowAccumulator&) { sum(i, row); });
+  return build_within(std::numeric_limits<Size>::max(), rows, cols, threads,
+                      [&](Index i, RowAccumulator& row, RowAccumulator&) { sum(i, row); })
+      .value_or(Matrix{});
 }
 
 /// row += factor · (row i of a).

@@ -32,26 +32,27 @@ template <Backend B, Real T, Real Factor>
 }
 
 template <Backend B, Real T>
-auto Maps<B, T>::product(Plan plan) -> Map {
+auto Maps<B, T>::product(const Plan& plan) -> Map {
   Recipe<B, T> recipe;
   recipe.multiply(plan, input_vector);
   return map_of(std::move(recipe), plan);
 }
 
 template <Backend B, Real T>
-auto Maps<B, T>::scaling(const B& context, Index rows, std::shared_ptr<Diagonal<B, T>> diagonal) -> Map {
+auto Maps<B, T>::scaling(const B& context, Index rows, const std::shared_ptr<Diagonal<B, T>>& diagonal)
+    -> Map {
   Recipe<B, T> recipe;
   recipe.scale(rows, diagonal, input_vector);
   return map_of(std::move(recipe), context, rows, nullptr);
 }
 
 template <Backend B, Real T>
-auto Maps<B, T>::block_jacobi(Plan plan, const BlockJacobiOptions& options) -> Map {
+auto Maps<B, T>::block_jacobi(const Plan& plan, const BlockJacobiOptions& options) -> Map {
   return std::make_shared<BlockJacobiMap<B, T>>(plan, options.block_size);
 }
 
 template <Backend B, Real T>
-auto Maps<B, T>::chebyshev(Plan plan, const ChebyshevOptions& options) -> Map {
+auto Maps<B, T>::chebyshev(const Plan& plan, const ChebyshevOptions& options) -> Map {
   constexpr double widest = 1e4;
   require_within("degree", options.degree, 1, 100);
   const double ratio =

@@ -109,7 +109,7 @@ class Diagonal {
 
   /// A copy of `given`, which is in the back end's memory.
   Diagonal(const B& context, Index rows, const T* given) : Diagonal{context, rows} {
-    invert({.rows = rows}, given, nullptr);
+    invert({.rows = rows}, given);
     if (found_.unusable_row != no_row) {
       throw InvalidArgument{"diagonal",
                             "entry " + std::to_string(found_.unusable_row) + " is zero or not finite"};
@@ -122,8 +122,7 @@ class Diagonal {
     if (plan_ && revision_ != plan_->matrix().revision()) {
       StoredMatrix<B, T>& matrix = plan_->matrix();
       if (const Finding damage = matrix.scrub()) settings().announce("scrub", damage);
-      auto roots = allocate<double>(crew_.context(), kind_ == DiagonalKind::bounding ? rows_ : 0);
-      invert(matrix.layout(), nullptr, roots.data());
+      invert(matrix.layout(), nullptr);
       revision_ = matrix.revision();
     }
     if (found_.unusable_row == no_row) return std::nullopt;
@@ -150,8 +149,9 @@ class Diagonal {
     vault_ = Vault<B>{context, shelves, parity_depth};
   }
 
-  void invert(const SparseLayout<T>& a, const T* given, double* roots) {
-    const InvertDiagonal<T> program{a, given, roots, vault_.template at<T>(0), vault_.parity()};
+  void invert(const SparseLayout<T>& a, const T* given) {
+    auto roots = allocate<double>(crew_.context(), kind_ == DiagonalKind::bounding ? rows_ : 0);
+    const InvertDiagonal<T> program{a, given, roots.data(), vault_.template at<T>(0), vault_.parity()};
     Crew<B>& crew = plan_ ? plan_->matrix().crew() : crew_;
     found_ = until_repeated(settings(), "the inverse diagonal", [&] { return crew.run(program); });
   }

@@ -25,13 +25,14 @@ struct Maps {
   using Map = std::shared_ptr<LinearMap<T>>;
   using Plan = std::shared_ptr<SparsePlan<B, T>>;
 
-  [[nodiscard]] static Map product(Plan plan);
+  [[nodiscard]] static Map product(const Plan& plan);
 
   /// The identity if `diagonal` is null.
-  [[nodiscard]] static Map scaling(const B& context, Index rows, std::shared_ptr<Diagonal<B, T>> diagonal);
+  [[nodiscard]] static Map scaling(const B& context, Index rows,
+                                   const std::shared_ptr<Diagonal<B, T>>& diagonal);
 
-  [[nodiscard]] static Map block_jacobi(Plan plan, const BlockJacobiOptions& options);
-  [[nodiscard]] static Map chebyshev(Plan plan, const ChebyshevOptions& options);
+  [[nodiscard]] static Map block_jacobi(const Plan& plan, const BlockJacobiOptions& options);
+  [[nodiscard]] static Map chebyshev(const Plan& plan, const ChebyshevOptions& options);
 
   [[nodiscard]] static Map factor(const B& context,
                                   std::shared_ptr<CholeskyPlan<float, typename B::Space>> plan);
