@@ -81,7 +81,9 @@ CHECKMAT_DEVICE_TEST(factors_can_fail,
   }
 }
 
-CHECKMAT_DEVICE_TEST(dense, "a campaign of dense products covers every kind and site, in each precision") {
+CHECKMAT_TAGGED_DEVICE_TEST(dense,
+                            "a campaign of dense products covers every kind and site, in each precision",
+                            "[slow]") {
   for (const Arguments& precision : dense_precisions(device)) {
     INFO(precision.front() << ' ' << precision.back());
     const auto result = run_json(device, joined({"campaign", "gemm", "--trials", "144"}, precision));

@@ -91,8 +91,10 @@ inline constexpr const char* small_matrix =
 }  // namespace checkmat::test
 
 /// One test for each device. In the body, `device` is its name.
-#define CHECKMAT_DEVICE_TEST(body, name)                \
-  static void body(const std::string& device);          \
-  TEST_CASE(name " (cpu)") { body("cpu"); }             \
-  TEST_CASE(name " (cuda)", "[cuda]") { body("cuda"); } \
+#define CHECKMAT_DEVICE_TEST(body, name) CHECKMAT_TAGGED_DEVICE_TEST(body, name, "")
+
+#define CHECKMAT_TAGGED_DEVICE_TEST(body, name, tags)        \
+  static void body(const std::string& device);               \
+  TEST_CASE(name " (cpu)", tags) { body("cpu"); }            \
+  TEST_CASE(name " (cuda)", tags "[cuda]") { body("cuda"); } \
   static void body(const std::string& device)

@@ -139,7 +139,7 @@ class Diagonal {
   [[nodiscard]] InverseDiagonal<T> inverse() const { return {vault_.template at<T>(0), found_.digest}; }
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] const Settings& settings() const { return crew_.settings(); }
-  [[nodiscard]] std::size_t workspace_bytes() const { return vault_.size_bytes(); }
+  [[nodiscard]] std::size_t workspace_bytes() const { return vault_.size_bytes() + crew_.workspace_bytes(); }
 
  private:
   Diagonal(const B& context, Index rows) : rows_{rows}, crew_{vector_crew(context, rows)} {
