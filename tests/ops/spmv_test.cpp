@@ -73,7 +73,7 @@ CHECKMAT_BACKEND_TEST("spmv: random ragged matrices match a long double product"
   }
 }
 
-CHECKMAT_BACKEND_TEST("spmv: every matrix of the collections is right and clean", "[spmv][data]") {
+CHECKMAT_BACKEND_TEST("spmv: every matrix of the collections is right and clean", "[spmv][data][slow]") {
   int matrices = 0;
   for (const std::string folder : {"spd", "general"}) {
     for (const auto& line : expected_table(folder)) {

@@ -56,7 +56,7 @@ void check_every_kind_and_site(const char* problem, int trials) {
 }
 
 CHECKMAT_BACKEND_TEST("pcg faults: no kind at any site is silently wrong, or costs much",
-                      "[pcg][faults][property]") {
+                      "[pcg][faults][property][slow]") {
   check_every_kind_and_site<TestType, double>("poisson2d:24", 72);
   check_every_kind_and_site<TestType, float>("poisson2d:24", 36);
   check_every_kind_and_site<TestType, double>("poisson3d:20", 18);
