@@ -32,17 +32,18 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
 include(cmake/find_blas.cmake)
 
-# checkmat::core: every folder of src/ but the program's.
+# checkmat::core: every folder of src/ but those of the program, the shared libraries and MPI.
 configure_file(cmake/version.hpp.in include/checkmat/version.hpp @ONLY)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "^src/cli/")
+list(FILTER core_sources EXCLUDE REGEX "^src/(cli|c_api|preload|distributed/mpi)/")
 checkmat_add_library(core ${core_sources})
 target_compile_features(checkmat_core PUBLIC cxx_std_20)
 target_include_directories(checkmat_core
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>"
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE src)
-target_link_libraries(checkmat_core PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB LAPACK::LAPACK BLAS::BLAS)
+target_link_libraries(checkmat_core PRIVATE OpenMP::OpenMP_CXX ZLIB::ZLIB LAPACK::LAPACK BLAS::BLAS
+                                            ${CMAKE_DL_LIBS})
 
 # checkmat::checkmat: everything that was built.
 add_library(checkmat_all INTERFACE)
@@ -55,6 +56,7 @@ if(CHECKMAT_WITH_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS cuda/*.cu cuda/*.cpp)
   checkmat_add_library(cuda ${cuda_sources})
   checkmat_share_ptx(checkmat_cuda cuda/maps.cu cuda/pcg.cu cuda/pcg_iterations.cu cuda/setup.cu cuda/spmv.cu
+                     cuda/spread.cu
                      cuda/cholesky/programs.cu cuda/cholesky/sweeps.cu cuda/cholesky/verdicts.cu
                      cuda/checkpoint/redundant.cu cuda/checkpoint/store_digest.cu)
   target_compile_definitions(checkmat_cuda PUBLIC CHECKMAT_WITH_CUDA)
@@ -63,10 +65,14 @@ if(CHECKMAT_WITH_CUDA)
   target_link_libraries(checkmat_all INTERFACE checkmat::cuda)
 endif()
 
+
 if(CHECKMAT_BUILD_CLI)
   find_package(CLI11 2.1 REQUIRED)
   find_package(nlohmann_json 3.10 REQUIRED)
   file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+  if(NOT TARGET checkmat_mpi)
+    list(FILTER cli_sources EXCLUDE REGEX "/src/cli/mpi/[^/]*$")
+  endif()
   add_executable(checkmat ${cli_sources})
   add_executable(checkmat::cli ALIAS checkmat)
   set_target_properties(checkmat PROPERTIES EXPORT_NAME cli)

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/digest.hpp>
 #include <checkmat/checkpoint/store.hpp>
 
 #include "gpu.hpp"
@@ -49,8 +49,8 @@ class SavedState {
   }
   void copy_to(void* to) const { copy(to, device_.data()); }
 
-  [[nodiscard]] CheckpointStore<Cuda> open(std::optional<Size> device_bytes) {
-    CheckpointStore store{gpu_, folder_, {.keep = 1, .device_bytes = device_bytes}};
+  [[nodiscard]] CheckpointStore<Cuda> open(std::optional<Size> max_device_bytes) {
+    CheckpointStore store{gpu_, folder_, {.keep = 1, .max_device_bytes = max_device_bytes}};
     store.add("state", device_);
     return store;
   }

@@ -49,14 +49,14 @@ class Suite {
     });
   }
 
-  void add(const ContextBenchmark& one) {
-    enrol(one.name, one.rounds, [one, this](benchmark::State& state, const Vendor& vendor) {
+  void add(const ContextBenchmark& one, std::vector<Result> Results::* list) {
+    enrol(one.name, one.rounds, [one, list, this](benchmark::State& state, const Vendor& vendor) {
       cudaGetLastError();  // Redundant would report one that an earlier benchmark left pending
       Result result = one.run(state, vendor.gpu());
       result.benchmark = one.name;
       result.set = one.set;
       print_times(result);
-      (one.name.starts_with("redundant/") ? results_.redundant : results_.saves).push_back(std::move(result));
+      (results_.*list).push_back(std::move(result));
     });
   }
 
@@ -131,8 +131,8 @@ void add_benchmarks(Suite& suite) {
   for (const Fixture& fixture : cholesky_fixtures()) {
     for (const Phase phase : {Phase::analyse, Phase::factor, Phase::solve}) suite.add(fixture, phase);
   }
-  for (const ContextBenchmark& redundant : redundant_benchmarks()) suite.add(redundant);
-  for (const ContextBenchmark& save : checkpoint_benchmarks()) suite.add(save);
+  for (const ContextBenchmark& redundant : redundant_benchmarks()) suite.add(redundant, &Results::redundant);
+  for (const ContextBenchmark& save : checkpoint_benchmarks()) suite.add(save, &Results::saves);
 }
 
 int run_benchmarks() {

@@ -66,7 +66,7 @@ Result against_jacobi(benchmark::State& state, const Vendor& vendor, const Probl
           .figures = {{"peer_iterations", static_cast<double>(jacobi.iterations)},
                       {"setup_ms", ours.setup_ms},
                       {"peer_setup_ms", jacobi.setup_ms},
-                      {"setup_ns_per_nonzero", 1e6 * ours.setup_ms / static_cast<double>(op.nonzeros())},
+                      {"setup_ns_per_nonzero", 1e6 * ours.setup_ms / static_cast<double>(op.entries())},
                       {"solves_to_repay", solves_to_repay}}};
 }
 

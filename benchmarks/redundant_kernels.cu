@@ -1,4 +1,4 @@
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/digest.hpp>
 
 #include "redundant_kernels.hpp"
 

@@ -153,6 +153,7 @@ void print_tables(std::ostream& out, const Results& results) {
   print_sets(out, "Sparse benchmarks are FP64 unless named f32. ", results.sparse);
   print_sets(out, redundant_legend(), results.redundant);
   print_sets(out, "", results.saves);
+  print_sets(out, "", results.groups);
   if (results.dense.empty()) return;
   out << "\nGEMM: the peer's median microseconds, checkmat's time over that, and workspace in % of A, B and "
          "C.\n"
@@ -178,6 +179,7 @@ void write_summary(const std::string& path, const std::string& device, const Res
   std::vector<Result> contests = results.sparse;
   contests.insert(contests.end(), results.redundant.begin(), results.redundant.end());
   contests.insert(contests.end(), results.saves.begin(), results.saves.end());
+  contests.insert(contests.end(), results.groups.begin(), results.groups.end());
   for (const Result& result : contests) {
     for (const Timing& peer : result.peers) {
       nlohmann::ordered_json entry{{"benchmark", result.benchmark},

@@ -14,9 +14,10 @@ struct Results {
   std::vector<GemmResult> dense;
   std::vector<Result> redundant;
   std::vector<Result> saves;
+  std::vector<Result> groups;
 
   [[nodiscard]] bool empty() const {
-    return sparse.empty() && dense.empty() && redundant.empty() && saves.empty();
+    return sparse.empty() && dense.empty() && redundant.empty() && saves.empty() && groups.empty();
   }
 };
 

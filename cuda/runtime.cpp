@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include <checkmat/backend/cuda/runtime.hpp>
-#include <checkmat/core/arithmetic.hpp>
+#include <checkmat/backend/detail/cuda_runtime.hpp>
+#include <checkmat/core/detail/arithmetic.hpp>
 
 #include "device_call.hpp"
 #include "limits.hpp"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include <checkmat/core/team.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 #include "limits.hpp"
 

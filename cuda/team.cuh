@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <checkmat/core/team.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 #include "reduce.cuh"
 #include "sweep.cuh"

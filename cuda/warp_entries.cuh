@@ -5,8 +5,8 @@
 #include <concepts>
 #include <cstdint>
 
-#include <checkmat/check/checksum.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/check/detail/checksum.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 
 #include "shuffle.cuh"
 

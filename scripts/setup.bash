@@ -37,6 +37,12 @@ is_present() {
     libbenchmark-dev) has_header benchmark/benchmark.h ;;
     catch2) has_header catch2/catch.hpp || has_header catch2/catch_all.hpp ;;
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
+    python3-numpy) /usr/bin/python3 -c 'import numpy' 2>/dev/null ;;
+    libblas-test) compgen -G '/usr/lib/*/blas/xblat3d' >/dev/null ;;
+    # The reference BLAS, which the C testers need. OpenBLAS satisfies their package in its place.
+    libblas3) compgen -G '/usr/lib/*/blas/libblas.so.3' >/dev/null ;;
+    libopenmpi-dev) has_command mpicxx ;;  # any MPI will do
+    openmpi-bin) has_command mpiexec ;;
     ninja-build) has_command ninja ;;
     g++) has_command "${CXX:-g++}" ;;
     # Clang's own omp.h, which clang-tidy reads.

@@ -1,12 +1,17 @@
-# Sourced by scripts/lint, which sets `toolkit` and the temporary folder `generated`: runs clang-tidy.
+# Sourced by scripts/lint, which sets `toolkit`, `mpi_headers` and the temporary folder `generated`: runs clang-tidy.
 # shellcheck shell=bash disable=SC2154
 
 # set_flags FILE: sets the array `flags`.
 set_flags() {
+  if [[ $1 == *.[ch] ]]; then
+    flags=(-x c -std=c99 -Iinclude -Wno-pragma-once-outside-header)
+    return
+  fi
   # The file's own tree comes first, as in its build: several have a gemm/ folder.
   flags=(-std=c++20 "-I${1%%/*}" -Iinclude -Isrc -Icuda -isystem "$generated"
     -Wno-pragma-once-outside-header '-DCHECKMAT_TEST_DATA="data"' '-DCHECKMAT_TEST_STORED="stored"'
-    '-DCHECKMAT_CLI="checkmat"')
+    '-DCHECKMAT_CLI="checkmat"' '-DCHECKMAT_MPIEXEC="mpiexec"'
+    -DCHECKMAT_WITH_MPI -DOMPI_SKIP_MPICXX -isystem "$mpi_headers")
   flags+=(-Xclang -analyzer-config -Xclang max-nodes=20000)  # a tenth of the default budget for each function
   if [[ -n $toolkit ]]; then
     flags+=(-DCHECKMAT_WITH_CUDA -isystem "$toolkit/include/cccl")
@@ -21,16 +26,18 @@ set_flags() {
 
 # tidy FILE [TEXT [FLAG...]]: checks the file, or another text with the file's flags. It prints only if it fails.
 tidy() {
-  local file=$1 text=${2:-$1} checks='' flags output
-  if [[ -z $toolkit && $file =~ ^(cuda|benchmarks)/|\.cuh?$ ]]; then
+  local file=$1 text=${2:-$1} checks='' excluded='include/checkmat(\.h|/c/)' flags output
+  if [[ -z $toolkit && $file =~ ^(cuda|benchmarks|(src|tests)/preload/gpu)/|bad_cublas|\.cuh?$ ]]; then
     echo "lint: no CUDA toolkit, so clang-tidy skips $file"
     return
   fi
   set_flags "$file"
   # In a test, the path-sensitive analyzer spends its whole budget on the branches of assertion macros.
   [[ $file != tests/* ]] || checks='-clang-analyzer-*'
-  output=$(clang-tidy-22 --quiet --config-file=.clang-tidy "--checks=$checks" "$text" -- "${flags[@]}" "${@:3}" 2>&1) &&
-    return
+  # C has its own names, and its headers cannot follow the advice for C++.
+  if [[ $file == *.[ch] ]]; then checks=-readability-identifier-naming excluded='^$'; fi
+  output=$(clang-tidy-22 --quiet --config-file=.clang-tidy "--checks=$checks" "--exclude-header-filter=$excluded" \
+    "$text" -- "${flags[@]}" "${@:3}" 2>&1) && return
   printf '%s\n' "$output"
   return 1
 }

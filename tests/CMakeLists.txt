@@ -21,14 +21,23 @@ file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.c
 list(TRANSFORM folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES folders)
 list(REMOVE_ITEM folders support)
+if(NOT (CHECKMAT_BUILD_PRELOAD AND TARGET checkmat))  # its tests share the program's JSON library
+  list(REMOVE_ITEM folders preload)
+endif()
 if(NOT TARGET checkmat)
   list(REMOVE_ITEM folders cli)
+endif()
+if(NOT (TARGET checkmat_mpi AND TARGET checkmat AND MPIEXEC_EXECUTABLE))
+  list(REMOVE_ITEM folders mpi)
+endif()
+if(NOT TARGET checkmat_c)
+  list(REMOVE_ITEM folders c_api)
 endif()
 
 foreach(folder IN LISTS folders)
   set(target test_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "/(gemm|cholesky)/fixture/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/((gemm|cholesky)/fixture|power/stand_in)/[^/]*$")
   if(NOT CHECKMAT_WITH_CUDA)
     list(FILTER sources EXCLUDE REGEX "\\.cu$")
   endif()
@@ -55,9 +64,19 @@ if(TARGET test_cli)
   foreach(name IN ITEMS launch pragma rewrite source)
     target_sources(test_cli PRIVATE "${PROJECT_SOURCE_DIR}/src/cli/harden/${name}.cpp")
   endforeach()
+  target_sources(test_cli PRIVATE "${PROJECT_SOURCE_DIR}/src/cli/screen/session.cpp")  # on simulated devices
 endif()
 if(CHECKMAT_WITH_CUDA AND TARGET checkmat)
   checkmat_harden(test_checkpoint checkpoint/hardened_launches.cu)
+endif()
+if(TARGET test_mpi)
+  add_dependencies(test_mpi checkmat)
+  target_compile_definitions(test_mpi PRIVATE "CHECKMAT_CLI=\"$<TARGET_FILE:checkmat>\""
+                                              "CHECKMAT_MPIEXEC=\"${MPIEXEC_EXECUTABLE}\"")
+  target_link_libraries(test_mpi PRIVATE nlohmann_json::nlohmann_json)
+endif()
+if(TARGET test_c_api)
+  target_link_libraries(test_c_api PRIVATE checkmat::c)
 endif()
 if(TARGET test_formats)
   target_link_libraries(test_formats PRIVATE ZLIB::ZLIB)
@@ -78,8 +97,22 @@ target_link_libraries(test_interpose PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(test_interpose PRIVATE "LINKER:--no-as-needed")
 
 # Each public header is a translation unit of its own for the plain compiler, with no CUDA include path.
+set(mpi_includes ${MPI_CXX_INCLUDE_DIRS})
+list(TRANSFORM mpi_includes PREPEND -isystem)
 add_test(NAME "headers: each public header compiles alone"
          COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/compile_headers" "${PROJECT_SOURCE_DIR}/include"
                  "${CMAKE_CXX_COMPILER}" -std=c++20 ${CHECKMAT_WARNINGS} -DCHECKMAT_WITH_CUDA
-                 "-I${PROJECT_BINARY_DIR}/include")
+                 "-I${PROJECT_BINARY_DIR}/include" -DOMPI_SKIP_MPICXX ${mpi_includes})
+if(NOT TARGET checkmat_mpi)
+  set_tests_properties("headers: each public header compiles alone" PROPERTIES ENVIRONMENT "SKIPPED_HEADERS=*/mpi*")
+endif()
 set_tests_properties("headers: each public header compiles alone" PROPERTIES LABELS slow COST 1000)
+
+file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/without_cuda.cpp"
+     CONTENT "#include <checkmat/checkmat.hpp>\nconst checkmat::Cuda gpu;\n")
+add_test(NAME "headers: a program that lacks the CUDA back end is told so"
+         COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -fsyntax-only "-I${PROJECT_SOURCE_DIR}/include"
+                 "-I${PROJECT_BINARY_DIR}/include" "${CMAKE_CURRENT_BINARY_DIR}/without_cuda.cpp")
+set_tests_properties("headers: a program that lacks the CUDA back end is told so" PROPERTIES LABELS slow
+                     PASS_REGULAR_EXPRESSION "error: static.assert[^\n]*built without CUDA")
+

@@ -128,8 +128,8 @@ std::vector<Figure> Match::figures(Phase phase, double ms) const {
   } else if (phase == Phase::factor) {
     all.insert(all.end(), {{"tflops", ours.flops / ms / 1e9},
                            {"first_ms", own.first_factor_ms},
-                           {"peak_bytes", real(ours.memory_bytes)},
-                           {"peak_over_factor", real(ours.memory_bytes) / (8 * nonzeros), true}});
+                           {"peak_bytes", real(ours.workspace_bytes)},
+                           {"peak_over_factor", real(ours.workspace_bytes) / (8 * nonzeros), true}});
   }
   if (!has_peer_) return all;
 
@@ -144,7 +144,7 @@ std::vector<Figure> Match::figures(Phase phase, double ms) const {
   }
   if (phase == Phase::factor) {
     all.push_back({prefix + "first_ms", peer.first_factor_ms});
-    all.push_back({prefix + "peak_bytes", real(theirs.memory_bytes)});
+    all.push_back({prefix + "peak_bytes", real(theirs.workspace_bytes)});
   }
   return all;
 }

@@ -128,7 +128,7 @@ class OwnSolver : public DirectSolver {
 
   [[nodiscard]] CholeskyAnalysis analysis() const override {
     CholeskyAnalysis analysis = shared_->cholesky->analysis();
-    analysis.memory_bytes = shared_->memory.peak();
+    analysis.workspace_bytes = shared_->memory.peak();
     return analysis;
   }
 

@@ -27,8 +27,8 @@ class DirectSolver {
 
   [[nodiscard]] virtual std::vector<double> solution() const = 0;
 
-  /// A peer gives only factor_nonzeros, and memory_bytes by its own account. checkmat's memory_bytes is the
-  /// peak that its memory resource counted.
+  /// A peer gives only factor_nonzeros, and workspace_bytes by its own account. checkmat's workspace_bytes is
+  /// the peak that its memory resource counted.
   [[nodiscard]] virtual CholeskyAnalysis analysis() const = 0;
 
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -21,8 +21,8 @@ struct Stack {
   [[nodiscard]] CHECKMAT_SHARED Size size() const { return rows * cols * batches; }
 
   template <Element T>
-  [[nodiscard]] constexpr DeviceMatrix<T> view() const {
-    return DeviceMatrix<T>{static_cast<T*>(data), rows, cols, layout}.batched(batches, rows * cols);
+  [[nodiscard]] constexpr DeviceMatrixView<T> view() const {
+    return DeviceMatrixView<T>{static_cast<T*>(data), rows, cols, layout}.batched(batches, rows * cols);
   }
 };
 

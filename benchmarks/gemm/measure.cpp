@@ -26,7 +26,7 @@ class CheckedProduct {
         expected_{fault == FaultKind::tile ? Status::corrected : Status::clean} {
     if (!fault) return;
     gpu_.set_injector(std::make_shared<Injector>(
-        FaultPlan{.kind = *fault, .site = Site::compute, .element = operands.bad_tile(), .bit = 0}));
+        FaultOptions{.kind = *fault, .site = Site::compute, .element = operands.bad_tile(), .bit = 0}));
   }
 
   [[nodiscard]] Entrant async(const std::string& name) {

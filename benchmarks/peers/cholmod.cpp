@@ -65,7 +65,7 @@ class Cholmod : public DirectSolver {
   }
 
   [[nodiscard]] CholeskyAnalysis analysis() const override {
-    return {.factor_nonzeros = static_cast<Size>(common_.lnz), .memory_bytes = common_.memory_usage};
+    return {.factor_nonzeros = static_cast<Size>(common_.lnz), .workspace_bytes = common_.memory_usage};
   }
 
  private:

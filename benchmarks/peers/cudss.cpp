@@ -109,7 +109,7 @@ class Cudss : public DirectSolver {
     constexpr std::size_t peak_on_device = 1;
     const auto estimates = get<std::array<std::int64_t, 16>>(CUDSS_DATA_MEMORY_ESTIMATES);
     return {.factor_nonzeros = get<std::int64_t>(CUDSS_DATA_LU_NNZ),
-            .memory_bytes = static_cast<std::size_t>(estimates[peak_on_device])};
+            .workspace_bytes = static_cast<std::size_t>(estimates[peak_on_device])};
   }
 
  private:

@@ -1,7 +1,7 @@
 #include <utility>
 
-#include <checkmat/backend/crew.hpp>
 #include <checkmat/backend/cuda.hpp>
+#include <checkmat/backend/detail/crew.hpp>
 
 #include "checkpoint/redundant/seat.hpp"
 #include "device_call.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include <checkmat/backend/cuda/runtime.hpp>
+#include <checkmat/backend/detail/cuda_runtime.hpp>
 
 #include "checkpoint/store/file_digest.hpp"
 

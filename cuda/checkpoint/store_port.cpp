@@ -18,8 +18,8 @@ namespace {
 
 class DevicePort final : public RegionPort {
  public:
-  DevicePort(std::shared_ptr<CudaRuntime> runtime, std::optional<Size> device_bytes)
-      : runtime_{std::move(runtime)}, device_bytes_{device_bytes} {
+  DevicePort(std::shared_ptr<CudaRuntime> runtime, std::optional<Size> max_device_bytes)
+      : runtime_{std::move(runtime)}, max_device_bytes_{max_device_bytes} {
     const CurrentDevice current{runtime_->device()};
     side_ = make_stream_beside(runtime_->stream());
     sealed_ = make_event();
@@ -141,7 +141,7 @@ class DevicePort final : public RegionPort {
   [[nodiscard]] bool device_can_spare(Size bytes) const {
     Size held = 0;
     for (const Held& slot : slots_) held += slot.on_device.size();
-    if (device_bytes_) return held + bytes <= *device_bytes_;
+    if (max_device_bytes_) return held + bytes <= *max_device_bytes_;
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "to ask for its free memory");
@@ -168,7 +168,7 @@ class DevicePort final : public RegionPort {
   }
 
   std::shared_ptr<CudaRuntime> runtime_;
-  std::optional<Size> device_bytes_;
+  std::optional<Size> max_device_bytes_;
   StreamHandle side_;
   EventHandle sealed_;
   std::vector<Held> slots_;
@@ -182,7 +182,7 @@ class DevicePort final : public RegionPort {
 
 std::unique_ptr<StoreCore> open_store(const std::shared_ptr<CudaRuntime>& runtime,
                                       const std::filesystem::path& folder, CheckpointOptions options) {
-  auto port = std::make_unique<DevicePort>(runtime, options.device_bytes);
+  auto port = std::make_unique<DevicePort>(runtime, options.max_device_bytes);
   return open_store(std::move(port), folder, std::move(options));
 }
 

@@ -16,9 +16,9 @@ Lanes& Lanes::of(CudaRuntime& runtime) {
   return *static_cast<Lanes*>(blas.get());
 }
 
-Lanes::Lanes(const CudaRuntime& runtime) : main_{runtime.stream()} {
+Lanes::Lanes(const CudaRuntime& runtime, CommonHandle* common) : runtime_{runtime}, common_{common} {
   const CurrentDevice current{runtime.device()};
-  side_ = make_stream_beside(main_);
+  side_ = make_stream_beside(runtime.stream());
   mailbox_ = make_pinned(sizeof(GemmVerdict));
   const auto memory = unowned(runtime.memory());
   tallies_ = {memory, 2 * max_tally_bytes * runtime.multiprocessors()};
@@ -26,13 +26,19 @@ Lanes::Lanes(const CudaRuntime& runtime) : main_{runtime.stream()} {
   for (const Lane lane : {Lane::main, Lane::side}) {
     Station& station = stations_.at(static_cast<std::size_t>(lane));
     station.reached = make_event();
-    station.handle = make_cublas_handle();
-    cublasHandle_t handle = station.handle.get();
+    if (common != nullptr && lane == Lane::main) continue;
     station.workspace = {memory, Size{lane == Lane::main ? 32 : 8} << 20};
-    check(cublasSetStream(handle, stream(lane)), "to take a stream");
-    check(cublasSetWorkspace(handle, station.workspace.data(), station.workspace.size_bytes()),
-          "to take a workspace");
+    if (common != nullptr) continue;
+    station.handle = make_cublas_handle();
+    bind(station.handle.get(), lane);
   }
+}
+
+void Lanes::bind(cublasHandle_t handle, Lane lane) const {
+  const Buffer<std::byte, Device>& workspace = station(lane).workspace;
+  check(cublasSetStream(handle, stream(lane)), "to take a stream");
+  check(cublasSetWorkspace(handle, const_cast<std::byte*>(workspace.data()), workspace.size_bytes()),
+        "to take a workspace");
 }
 
 void Lanes::multiply(const Problem& problem, Lane lane) const {
@@ -49,6 +55,12 @@ void Lanes::multiply(const Problem& problem, Lane lane) const {
   const auto op = [](const Strided& x) { return x.by_rows ? CUBLAS_OP_T : CUBLAS_OP_N; };
   const auto narrow = [](Size n) { return static_cast<int>(n); };
   cublasHandle_t handle = station(lane).handle.get();
+  std::unique_lock<std::mutex> turn;
+  if (common_ != nullptr) {
+    turn = std::unique_lock{common_->mutex};
+    handle = common_->handle.get();
+    bind(handle, lane);
+  }
   const Strided& c = p.result;
   if (p.batches == 1) {
     check(cublasGemmEx(handle, op(p.a), op(p.b), narrow(p.m), narrow(p.n), narrow(p.k), alpha, p.a.data,

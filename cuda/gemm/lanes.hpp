@@ -2,14 +2,21 @@
 
 #include <array>
 #include <cstddef>
+#include <mutex>
 
-#include <checkmat/backend/cuda/runtime.hpp>
+#include <checkmat/backend/detail/cuda_runtime.hpp>
 #include <checkmat/core/buffer.hpp>
 
 #include "cublas_call.hpp"
 #include "gemm/pipeline.hpp"
 
 namespace checkmat::detail {
+
+/// A cuBLAS handle takes tens of megabytes, so where there are many Lanes they take turns with one.
+struct CommonHandle {
+  CublasHandle handle = make_cublas_handle();
+  std::mutex mutex;
+};
 
 /// What a context's dense products share: the side stream, and for each lane a cuBLAS handle with a workspace
 /// of its own, which keeps results repeatable and graphs free of allocations.
@@ -18,9 +25,12 @@ class Lanes {
   /// The runtime's own, made on first use.
   [[nodiscard]] static Lanes& of(CudaRuntime& runtime);
 
-  explicit Lanes(const CudaRuntime& runtime);
+  /// With a `common` handle, which must outlive them, they can only check foreign products.
+  explicit Lanes(const CudaRuntime& runtime, CommonHandle* common = nullptr);
 
-  [[nodiscard]] cudaStream_t stream(Lane lane) const { return lane == Lane::main ? main_ : side_.get(); }
+  [[nodiscard]] cudaStream_t stream(Lane lane) const {
+    return lane == Lane::main ? runtime_.stream() : side_.get();
+  }
 
   [[nodiscard]] GemmVerdict* mailbox() const { return static_cast<GemmVerdict*>(mailbox_.get()); }
 
@@ -42,7 +52,10 @@ class Lanes {
     return stations_.at(static_cast<std::size_t>(lane));
   }
 
-  cudaStream_t main_;
+  void bind(cublasHandle_t handle, Lane lane) const;
+
+  const CudaRuntime& runtime_;
+  CommonHandle* common_;
   StreamHandle side_;
   std::array<Station, 2> stations_;
   PinnedMemory mailbox_;

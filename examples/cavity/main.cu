@@ -18,6 +18,12 @@
 
 namespace cm = checkmat;
 
+#ifdef __CUDACC__
+#define HOST_DEVICE __host__ __device__
+#else
+#define HOST_DEVICE
+#endif
+
 namespace {
 
 constexpr int side = 50;  // with the walls
@@ -31,8 +37,8 @@ enum class Cell : unsigned char { fluid, wall, lid };
 /// Direction k moves by (k % 3 − 1, k / 3 − 1), so its opposite is 8 − k.
 struct Direction {
   int x, y;
-  CHECKMAT_SHARED explicit Direction(int k) : x{k % 3 - 1}, y{k / 3 - 1} {}
-  [[nodiscard]] CHECKMAT_SHARED double weight() const { return (x == 0 ? 4 : 1) * (y == 0 ? 4 : 1) / 36.0; }
+  HOST_DEVICE explicit Direction(int k) : x{k % 3 - 1}, y{k / 3 - 1} {}
+  [[nodiscard]] HOST_DEVICE double weight() const { return (x == 0 ? 4 : 1) * (y == 0 ? 4 : 1) / 36.0; }
 };
 
 enum class Stage : unsigned char { moments, collide, stream };
@@ -41,7 +47,7 @@ struct Fields {
   const Cell* walls;
   double *lattice, *collided, *density, *velocity;
 
-  CHECKMAT_SHARED void run(Stage stage, int i) const {
+  HOST_DEVICE void run(Stage stage, int i) const {
     if (stage == Stage::moments) density[i] = velocity[i] = velocity[cells + i] = 0;
     for (int k = 0; k < 9; ++k) {
       const Direction c{k};

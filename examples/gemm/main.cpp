@@ -53,8 +53,8 @@ bool multiply_on(Context context) {
   if (!first.ok()) return false;
   const std::vector<double> expected = cm::download(context, c);
 
-  context.set_injector(
-      std::make_shared<cm::Injector>(cm::FaultPlan{.kind = cm::FaultKind::tile, .site = cm::Site::output}));
+  context.set_injector(std::make_shared<cm::Injector>(
+      cm::FaultOptions{.kind = cm::FaultKind::tile, .site = cm::Site::output}));
   const cm::Report second = multiply();
   std::cout << "with a bad tile: " << to_string(second.status) << '\n';
   if (!second.ok()) return false;

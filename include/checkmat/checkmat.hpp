@@ -3,6 +3,7 @@
 // All of checkmat. CHECKMAT_WITH_CUDA is defined for targets that link the CUDA back end.
 
 #include <checkmat/backend/cpu.hpp>
+#include <checkmat/backend/cuda.hpp>
 #include <checkmat/backend/transfer.hpp>
 #include <checkmat/check/injector.hpp>
 #include <checkmat/checkpoint/acceptability.hpp>
@@ -28,7 +29,3 @@
 #include <checkmat/solvers/jacobi.hpp>
 #include <checkmat/solvers/pcg.hpp>
 #include <checkmat/version.hpp>
-
-#ifdef CHECKMAT_WITH_CUDA
-#include <checkmat/backend/cuda.hpp>
-#endif

@@ -6,7 +6,7 @@
 
 #include <omp.h>
 
-#include <checkmat/backend/cpu/runtime.hpp>
+#include <checkmat/backend/detail/cpu_runtime.hpp>
 
 #include "backend/cpu_team.hpp"
 #include "backend/default_rounding.hpp"

@@ -5,7 +5,7 @@
 
 #include <omp.h>
 
-#include <checkmat/backend/cpu/runtime.hpp>
+#include <checkmat/backend/detail/cpu_runtime.hpp>
 #include <checkmat/core/error.hpp>
 
 namespace checkmat::detail {

@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <checkmat/check/checksum.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/check/detail/checksum.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 
 namespace checkmat::detail {
 

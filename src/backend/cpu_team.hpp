@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <checkmat/core/team.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 #include "backend/cpu_sweep.hpp"
 

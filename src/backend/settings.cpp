@@ -1,7 +1,7 @@
 #include <string>
 #include <string_view>
 
-#include <checkmat/backend/settings.hpp>
+#include <checkmat/backend/detail/settings.hpp>
 
 namespace checkmat::detail {
 
@@ -15,7 +15,7 @@ void Settings::announce(std::string_view operation, const Finding& finding, Size
             .iteration = iteration,
             .gap = finding.gap,
             .threshold = finding.threshold,
-            .device = uuid,
+            .uuid = uuid,
             .message = describe(finding)});
 }
 

@@ -1,6 +1,6 @@
 #include <string>
 
-#include <checkmat/check/finding.hpp>
+#include <checkmat/check/detail/finding.hpp>
 
 namespace checkmat::detail {
 
@@ -28,6 +28,8 @@ std::string describe(const Finding& finding) {
       return "the Cholesky factor of the preconditioner, or a solve with it, failed its check";
     case Evidence::set_up:
       return "a step of the preconditioner's set-up failed its check";
+    case Evidence::message:
+      return "a " + std::string{to_string(finding.site)} + " between ranks does not match its digest";
     case Evidence::none:
       break;
   }

@@ -7,20 +7,26 @@
 #include <utility>
 #include <vector>
 
+#include <checkmat/check/detail/strike_draw.hpp>
 #include <checkmat/check/injector.hpp>
-#include <checkmat/check/strike_draw.hpp>
 #include <checkmat/core/error.hpp>
+
+#include "core/name_of.hpp"
 
 namespace checkmat {
 
-Injector::Injector(const FaultPlan& plan) : plan_{plan} {
-  if (plan.count < 0 || plan.count > FaultPlan::max_count) {
-    throw InvalidArgument{
-        "count", std::to_string(plan.count) + " is not in 0 to " + std::to_string(FaultPlan::max_count)};
+std::string_view to_string(FaultKind kind) {
+  return detail::name_of(kind, std::array{"bit", "zero", "random", "nan", "burst", "tile"});
+}
+
+Injector::Injector(const FaultOptions& options) : options_{options} {
+  if (options.count < 0 || options.count > FaultOptions::max_count) {
+    throw InvalidArgument{"count", std::to_string(options.count) + " is not in 0 to " +
+                                       std::to_string(FaultOptions::max_count)};
   }
-  if (plan.window < 1) throw InvalidArgument{"window", "must be at least 1"};
-  if (plan.element.value_or(0) < 0) throw InvalidArgument{"element", "must not be negative"};
-  if (plan.bit.value_or(0) < 0) throw InvalidArgument{"bit", "must not be negative"};
+  if (options.window < 1) throw InvalidArgument{"window", "must be at least 1"};
+  if (options.element.value_or(0) < 0) throw InvalidArgument{"element", "must not be negative"};
+  if (options.bit.value_or(0) < 0) throw InvalidArgument{"bit", "must not be negative"};
 }
 
 namespace detail {
@@ -39,11 +45,11 @@ class Dice {
   std::uint64_t state_;
 };
 
-/// A site with equal chances, then one of its targets by weight. Null if the plan's site has none.
-const Target* draw_target(const FaultPlan& plan, std::span<const Target> targets, Dice& dice) {
+/// A site with equal chances, then one of its targets by weight. Null if the chosen site has none.
+const Target* draw_target(const FaultOptions& options, std::span<const Target> targets, Dice& dice) {
   std::vector<Site> sites;
   for (const Target& target : targets) {
-    const bool eligible = target.length > 0 && plan.site.value_or(target.site) == target.site;
+    const bool eligible = target.length > 0 && options.site.value_or(target.site) == target.site;
     if (eligible && std::ranges::count(sites, target.site) == 0) sites.push_back(target.site);
   }
   if (sites.empty()) return nullptr;
@@ -62,10 +68,10 @@ const Target* draw_target(const FaultPlan& plan, std::span<const Target> targets
 constexpr Size tile = 128;
 
 /// In a dense matrix a tile is square, and a burst runs down a column or along a row.
-Strike in_matrix(const FaultPlan& plan, const Target& target, Strike strike, Size span, Dice& dice) {
+Strike in_matrix(const FaultOptions& options, const Target& target, Strike strike, Size span, Dice& dice) {
   const auto row = [&] { return strike.first % target.rows; };
   const auto col = [&] { return strike.first / target.rows % target.cols; };
-  const bool square = plan.kind == FaultKind::tile;
+  const bool square = options.kind == FaultKind::tile;
   const bool down = square || dice.below(2) == 0;
   if (square) strike.first -= row() % tile + col() % tile * target.rows;
   if (down) strike.span = static_cast<std::uint32_t>(std::min(span, target.rows - 1 - row()));
@@ -76,35 +82,35 @@ Strike in_matrix(const FaultPlan& plan, const Target& target, Strike strike, Siz
   return strike;
 }
 
-Strike draw_strike(const FaultPlan& plan, const Target& target, Dice& dice) {
+Strike draw_strike(const FaultOptions& options, const Target& target, Dice& dice) {
   constexpr std::array effects{Effect::flip, Effect::zero, Effect::random, Effect::not_finite};
 
   Strike strike{.hook = target.hook,
-                .persistent = plan.persistent,
+                .persistent = options.persistent,
                 .stage = target.stage,
-                .bit = static_cast<std::uint32_t>(plan.bit.value_or(static_cast<int>(dice.below(64)))),
+                .bit = static_cast<std::uint32_t>(options.bit.value_or(static_cast<int>(dice.below(64)))),
                 .address = static_cast<std::byte*>(target.address),
                 .element_bytes = target.element_bytes,
                 .pattern = dice.bits()};
-  if (plan.element) {
-    strike.first = *plan.element % target.length;
+  if (options.element) {
+    strike.first = *options.element % target.length;
   } else {
     strike.first = target.element_at ? target.element_at(dice.share()) : dice.below(target.length);
   }
 
   Size span = 0;
-  if (plan.kind == FaultKind::burst) {
+  if (options.kind == FaultKind::burst) {
     strike.effect = effects[static_cast<std::size_t>(dice.below(3))];
     strike.stride = static_cast<std::uint32_t>(1 + dice.below(16));
     span = (1 + dice.below(31)) * strike.stride;
-  } else if (plan.kind == FaultKind::tile) {
+  } else if (options.kind == FaultKind::tile) {
     strike.effect = dice.below(2) == 0 ? Effect::zero : Effect::random;
     span = tile - 1;
   } else {
-    strike.effect = effects.at(static_cast<std::size_t>(plan.kind));
+    strike.effect = effects.at(static_cast<std::size_t>(options.kind));
   }
-  if (target.rows > 0) return in_matrix(plan, target, strike, span, dice);
-  if (plan.kind == FaultKind::tile) strike.first -= strike.first % tile;
+  if (target.rows > 0) return in_matrix(options, target, strike, span, dice);
+  if (options.kind == FaultKind::tile) strike.first -= strike.first % tile;
   strike.span = static_cast<std::uint32_t>(std::min(span, target.length - 1 - strike.first));
   return strike;
 }
@@ -112,14 +118,14 @@ Strike draw_strike(const FaultPlan& plan, const Target& target, Dice& dice) {
 }  // namespace
 
 std::vector<Strike> StrikeDraw::draw(Injector& injector, std::span<const Target> targets, bool stepped) {
-  const FaultPlan& plan = injector.plan_;
-  Dice dice{scramble(plan.seed) + scramble(~injector.draws_++)};
+  const FaultOptions& options = injector.options_;
+  Dice dice{scramble(options.seed) + scramble(~injector.draws_++)};
   std::vector<Strike> strikes;
-  for (int k = 0; k < plan.count; ++k) {
-    const Target* target = draw_target(plan, targets, dice);
+  for (int k = 0; k < options.count; ++k) {
+    const Target* target = draw_target(options, targets, dice);
     if (target == nullptr) break;
-    Strike strike = draw_strike(plan, *target, dice);
-    strike.step = stepped ? dice.below(plan.window) : target->step;
+    Strike strike = draw_strike(options, *target, dice);
+    strike.step = stepped ? dice.below(options.window) : target->step;
     strikes.push_back(strike);
     if (target->twin != nullptr) {
       strike.counted = false;

@@ -13,7 +13,7 @@
 #include <bit>
 #include <cstdint>
 
-#include <checkmat/core/arithmetic.hpp>
+#include <checkmat/core/detail/arithmetic.hpp>
 
 namespace checkmat::detail {
 

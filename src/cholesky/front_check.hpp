@@ -12,8 +12,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include <checkmat/check/checksum.hpp>
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/checksum.hpp>
+#include <checkmat/check/detail/digest.hpp>
 
 #include "cholesky/front.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <concepts>
 
-#include <checkmat/check/strike.hpp>
+#include <checkmat/check/detail/strike.hpp>
 
 namespace checkmat::detail {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <checkmat/backend/settings.hpp>
+#include <checkmat/backend/detail/settings.hpp>
 #include <checkmat/core/report.hpp>
 
 namespace checkmat::detail {
@@ -54,7 +54,7 @@ class Journal {
     if (!settings.on_event) return;
     for (Event& event : events_) {
       event.operation = operation;
-      event.device = settings.uuid;
+      event.uuid = settings.uuid;
       settings.on_event(event);
     }
   }

@@ -47,7 +47,7 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
                            engine_->tables(), options_.threads};
       bytes = CholeskyWorkspace<B, T>::bytes_for(context, s, engine_->scratch_bytes(), 1);
     }
-    s.analysis.memory_bytes = static_cast<std::size_t>(std::min(bytes, 0x1p63));
+    s.analysis.workspace_bytes = static_cast<std::size_t>(std::min(bytes, 0x1p63));
   }
 
   FactorReport factor(RawArray values) override {
@@ -149,7 +149,7 @@ class CholeskySolver final : public CholeskyPlan<T, typename B::Space> {
   void allocate_once() {
     if (work_) return;
     const std::string need = "the factorisation, with " + std::to_string(analysis().factor_nonzeros) +
-                             " nonzeros in " + std::to_string(analysis().memory_bytes) + " bytes, ";
+                             " nonzeros in " + std::to_string(analysis().workspace_bytes) + " bytes, ";
     if (shortfall_) throw OutOfMemory{"out of memory: " + need + *shortfall_};
     try {
       work_ = std::make_unique<CholeskyWorkspace<B, T>>(context_, *structure_, *engine_);

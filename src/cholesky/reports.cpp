@@ -25,7 +25,7 @@ std::string explain(const ColumnTrace& column) {
 FactorReport stopped_at(Outcome outcome, Index column) {
   const std::string place = "column " + std::to_string(column) + ", counting from 0";
   return {.outcome = outcome,
-          .column = column,
+          .col = column,
           .logdet = no_number,
           .message = outcome == Outcome::breakdown
                          ? "the matrix has a value that is not finite in " + place

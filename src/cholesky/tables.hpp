@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include <checkmat/check/digest.hpp>
-#include <checkmat/core/team.hpp>
+#include <checkmat/check/detail/digest.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 #include "cholesky/analysis/assembly.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include <checkmat/check/strike_draw.hpp>
+#include <checkmat/check/detail/strike_draw.hpp>
 
 #include "cholesky/front_strike.hpp"
 #include "cholesky/structure.hpp"

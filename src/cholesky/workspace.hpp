@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include <checkmat/backend/crew.hpp>
+#include <checkmat/backend/detail/crew.hpp>
 #include <checkmat/backend/transfer.hpp>
 
 #include "cholesky/engine.hpp"

@@ -16,7 +16,7 @@ namespace {
 struct Faults {
   explicit Faults(const Options& options) {
     const int count = options.inject ? options.faults.count : 0;
-    FaultPlan plan = options.faults;
+    FaultOptions plan = options.faults;
     plan.count = options.phase == "factor" ? count : (count + 1) / 2;
     if (options.phase == "solve" || plan.site == Site::vector) plan.count = 0;
     if (plan.count > 0) of_factor = std::make_shared<Injector>(plan);
@@ -89,7 +89,7 @@ Exit factor_and_solve(B& context, const Options& options, Console& console) {
 
   Json summary{{"status", to_string(report.status)},
                {"outcome", to_string(report.outcome)},
-               {"column", factored.column < 0 ? Json{} : Json(factored.column)},
+               {"col", factored.col < 0 ? Json{} : Json(factored.col)},
                {"iterations", report.iterations},
                {"backward_error", report.backward_error},
                {"relative_residual", report.relative_residual},

@@ -31,7 +31,7 @@ template <Backend B, Real T>
                {"flops", analysis.flops},
                {"supernodes", analysis.supernodes},
                {"largest_front", analysis.largest_front},
-               {"memory_bytes", cholesky.workspace_bytes()}});
+               {"workspace_bytes", cholesky.workspace_bytes()}});
   return keys;
 }
 

@@ -75,9 +75,10 @@ void Console::note(const std::string& text) {
   std::cerr << "checkmat: " + text + '\n';
 }
 
-void Console::event(const Event& event) {
+void Console::event(const Event& event, int rank) {
   std::ostringstream text;
   text << (event.persistent ? "persistent" : "transient") << " fault in " << event.operation;
+  if (rank >= 0) text << " on rank " << rank;
   if (event.iteration >= 0) text << " at iteration " << event.iteration;
   text << ": " << event.message << " (" << spaced(std::string{to_string(event.action)}) << ')';
   note(text.str());
@@ -92,8 +93,9 @@ void Console::event(const Event& event) {
                      {"iteration", if_known(event.iteration)},
                      {"gap", event.gap},
                      {"threshold", event.threshold},
-                     {"device", event.device},
+                     {"uuid", event.uuid},
                      {"message", event.message}});
+  if (rank >= 0) events_.back()["rank"] = rank;
 }
 
 void Console::result(const Json& summary) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <string>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -36,9 +37,10 @@ class Console {
 
   void note(const std::string& text);
 
-  /// Prints the event, and keeps it for events().
-  void event(const Event& event);
+  /// Prints the event, and keeps it for events(). A rank is given only under MPI.
+  void event(const Event& event, int rank = -1);
   [[nodiscard]] const Json& events() const { return events_; }
+  void set_events(Json events) { events_ = std::move(events); }
 
   /// Prints `summary` as JSON, or as text without its arrays. Throws Error if standard output fails.
   void result(const Json& summary);

@@ -10,17 +10,29 @@
 #include "console.hpp"
 #include "options.hpp"
 
+#ifdef CHECKMAT_WITH_CUDA
+#include "device_call.hpp"
+#endif
+
 namespace checkmat::cli {
 
 #ifdef CHECKMAT_WITH_CUDA
 using AnyContext = std::variant<Cpu, Cuda>;
-inline bool has_gpu() { return Cuda::device_count() > 0; }
-inline AnyContext open_gpu(int number) { return Cuda{CudaOptions{.device = number}}; }
+inline int gpu_count() { return Cuda::device_count(); }
+
+/// It stays the thread's current device, or each call would end by going back to GPU 0, and so depend on
+/// that.
+inline AnyContext open_gpu(int number) {
+  Cuda gpu{CudaOptions{.device = number}};
+  detail::check(cudaSetDevice(number), "to open the GPU");
+  return gpu;
+}
 #else
 using AnyContext = std::variant<Cpu>;
-inline bool has_gpu() { return false; }
+inline int gpu_count() { return 0; }
 inline AnyContext open_gpu(int) { throw DeviceError{"--device cuda: this checkmat was built without CUDA"}; }
 #endif
+inline bool has_gpu() { return gpu_count() > 0; }
 
 /// Opens the chosen device, and gives `work(context)`. A device that fails once it is open, as when the CUDA
 /// context is lost, is a fault and not bad input: `supervise` tells the two apart by the exit code.

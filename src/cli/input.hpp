@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <filesystem>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -24,11 +25,20 @@ auto blaming(const std::string& path, std::invocable auto work) {
   }
 }
 
+/// Whether to build `name` rather than read it. A bare word that is no file was probably meant as a model
+/// problem.
+[[nodiscard]] inline bool names_model_problem(const std::string& name) {
+  if (is_model_problem(name)) return true;
+  std::error_code unknown;
+  if (name.find_first_of("./") != std::string::npos || std::filesystem::exists(name, unknown)) return false;
+  throw FileError{name, 0, "is neither a file nor a model problem, such as poisson3d:64; --help lists those"};
+}
+
 /// A file or a model problem.
 template <Real T>
 [[nodiscard]] CsrMatrix<T> load_matrix(const std::string& name, Console& console) {
   console.status("loading the matrix");
-  CsrMatrix<double> matrix = is_model_problem(name) ? model_problem(name) : read_matrix(name);
+  CsrMatrix<double> matrix = names_model_problem(name) ? model_problem(name) : read_matrix(name);
   return blaming(name, [&] { return convert<T>(std::move(matrix)); });
 }
 
@@ -56,8 +66,9 @@ template <Real T>
 }
 
 /// A·1, the default right-hand side.
-template <Real T>
-[[nodiscard]] std::vector<T> row_sums(const CsrMatrix<T>& a) {
+template <class Rows, Real T = typename decltype(Rows::values)::value_type>
+  requires requires(Rows a) { a.offsets; }
+[[nodiscard]] std::vector<T> row_sums(const Rows& a) {
   std::vector<T> sums(a.offsets.size() - 1);
   const T* const values = a.values.data();
   for (std::size_t i = 0; i < sums.size(); ++i) {

@@ -1,19 +1,34 @@
+#include <cstdlib>
 #include <exception>
 #include <iostream>
 #include <new>
 #include <string_view>
 #include <variant>
 
-#include <checkmat/formats/matrix_file.hpp>
-
 #include "commands.hpp"
+#include "output_path.hpp"
 #include "tools.hpp"
 
 namespace checkmat::cli {
 namespace {
 
+/// Whether mpirun or srun may have started other ranks beside this one. PMIx does not say how many.
+bool among_ranks() {
+  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    if (const char* ranks = std::getenv(size)) return std::string_view{ranks} != "1";
+  }
+  return std::getenv("PMIX_RANK") != nullptr;
+}
+
 Exit run_command(const Options& options, Console& console) {
-  if (options.output) require_writable(*options.output);
+  if (options.command == Command::solve && among_ranks()) {
+#ifdef CHECKMAT_WITH_MPI
+    return spread_solve(options, console);
+#else
+    throw Error{"this checkmat was built without MPI, so it cannot solve on several ranks"};
+#endif
+  }
+  require_output(options.output, {options.matrix, options.right});
   switch (options.command) {
     case Command::info:
       return info(options, console);
@@ -29,6 +44,8 @@ Exit run_command(const Options& options, Console& console) {
       return pcg_campaign(options, console);
     case Command::cholesky_campaign:
       return cholesky_campaign(options, console);
+    case Command::screen:
+      return screen(options, console);
   }
   return Exit::bad_input;
 }
@@ -54,9 +71,8 @@ Exit run(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   try {
     const std::string_view command = argc > 1 ? argv[1] : "";
-    if (command == "harden" || command == "supervise") {
-      const checkmat::cli::Words words{{argv + 2, argv + argc}};
-      return command == "harden" ? checkmat::cli::harden(words) : checkmat::cli::supervise(words);
+    for (const checkmat::cli::Tool& tool : checkmat::cli::tools) {
+      if (command == tool.name) return tool.run(checkmat::cli::Words{{argv + 2, argv + argc}});
     }
     return static_cast<int>(checkmat::cli::run(argc, argv));
   } catch (const std::exception& error) {

@@ -18,7 +18,7 @@ namespace {
 
 /// The faults are dealt out among the columns, so that the whole product meets as many as were asked for.
 std::shared_ptr<Injector> injector_for(const Options& options, Index column, Index columns) {
-  FaultPlan faults = options.faults;
+  FaultOptions faults = options.faults;
   faults.count = faults.count / columns + (column < faults.count % columns ? 1 : 0);
   faults.seed += static_cast<std::uint64_t>(column);
   return options.inject && faults.count > 0 ? std::make_shared<Injector>(faults) : nullptr;
@@ -120,7 +120,7 @@ Exit multiply(const Options& options, Console& console) {
   return with_context(options, console, [&](Backend auto& context) {
     console.status("loading the matrix");
     auto a =
-        is_model_problem(options.matrix) ? model_problem(options.matrix) : read_as_stored(options.matrix);
+        names_model_problem(options.matrix) ? model_problem(options.matrix) : read_as_stored(options.matrix);
     const auto* dense = std::get_if<DenseMatrix<double>>(&a);
     require_fitting_options(options, dense != nullptr);
     context.on_event([&console](const Event& event) { console.event(event); });

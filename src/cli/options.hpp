@@ -21,11 +21,13 @@ enum class Command : std::uint8_t {
   gemm_campaign,
   spmv_campaign,
   pcg_campaign,
-  cholesky_campaign
+  cholesky_campaign,
+  screen
 };
 
 inline constexpr std::array all_kinds{FaultKind::bit, FaultKind::zero,  FaultKind::random,
                                       FaultKind::nan, FaultKind::burst, FaultKind::tile};
+inline constexpr std::array screen_sites{Site::compute, Site::output};
 inline constexpr std::array gemm_sites{Site::compute, Site::output, Site::checksum};
 inline constexpr std::array spmv_sites{Site::compute, Site::output, Site::matrix_value, Site::matrix_index,
                                        Site::checksum};
@@ -48,7 +50,8 @@ struct Options {
   bool json = false;
 
   bool any_device = true;
-  std::optional<int> gpu;  ///< unless any_device; the CPU if unset
+  std::optional<int> gpu;     ///< unless any_device; the CPU if unset
+  bool numbered_gpu = false;  ///< whether it was named as cuda:N
   std::string precision = "f64";
   SparseOptions sparse;
   GemmOptions gemm;
@@ -64,7 +67,7 @@ struct Options {
   std::optional<int> check_interval;
 
   bool inject = false;  ///< whether faults.kind and faults.count were given
-  FaultPlan faults;
+  FaultOptions faults;
   std::string phase;  ///< of Cholesky, that the faults strike: "factor", "solve", or empty for both
   Size trials = 1000;
 
@@ -75,6 +78,9 @@ struct Options {
 
   std::optional<std::string> checkpoint;  ///< the folder
   std::optional<Size> checkpoint_every;   ///< in iterations
+
+  double seconds = 60;
+  std::string only_precision;  ///< of a screen; empty for all
 };
 
 /// The options, or the exit code if the help, the version or a usage error was printed instead.

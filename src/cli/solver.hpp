@@ -33,7 +33,13 @@ class Solver {
 
   /// `op` is the plan of `a`.
   Solver(const Operator& op, const CsrMatrix<T>& a, const Options& options, const PcgOptions& pcg)
-      : solve_{blaming(options.matrix, [&] { return choose(op, a, options, pcg); })} {}
+      : Solver{op, op, a, options, pcg, [](auto&& make) { return make(); }} {}
+
+  /// The preconditioner is that of `block`, the plan of `a`, and is made by `guard(make)`.
+  template <LinearOperator Op, std::invocable<int (*)()> Guard>
+  Solver(const Op& op, const Operator& block, const CsrMatrix<T>& a, const Options& options,
+         const PcgOptions& pcg, Guard guard)
+      : solve_{blaming(options.matrix, [&] { return choose(op, block, a, options, pcg, guard); })} {}
 
   SolveReport solve(const Vector& b, Vector& x, const std::optional<PcgCheckpoints>& checkpoints = {}) {
     return solve_(b, x, checkpoints);
@@ -42,22 +48,24 @@ class Solver {
  private:
   using Solve = std::function<SolveReport(const Vector&, Vector&, const std::optional<PcgCheckpoints>&)>;
 
-  static Solve choose(const Operator& op, const CsrMatrix<T>& a, const Options& options,
-                      const PcgOptions& settings) {
-    const auto with = [&]<PreconditionerFor<Operator> M>(const M& m) -> Solve {
-      return [pcg = std::make_shared<Pcg<Operator, M>>(op, m, settings)](
+  template <LinearOperator Op, std::invocable<int (*)()> Guard>
+  static Solve choose(const Op& op, const Operator& block, const CsrMatrix<T>& a, const Options& options,
+                      const PcgOptions& settings, Guard guard) {
+    const auto with = [&]<std::invocable Make>(const Make& make) -> Solve {
+      return [pcg = std::make_shared<Pcg<Op, decltype(make())>>(op, guard(make), settings)](
                  const Vector& b, Vector& x, const std::optional<PcgCheckpoints>& checkpoints) {
         return checkpoints ? pcg->solve(b, x, *checkpoints) : pcg->solve(b, x);
       };
     };
     const std::string& name = options.preconditioner;
-    if (name == "none") return with(NoPreconditioner{});
+    const std::optional<int> size = options.block_size;
+    if (name == "none") return with([] { return NoPreconditioner{}; });
     if (name == "block-jacobi")
-      return with(BlockJacobi{op, {options.block_size.value_or(BlockJacobiOptions{}.block_size)}});
-    if (name == "chebyshev") return with(Chebyshev{op});
-    if (name == "amg") return with(Amg{op, {.block_size = options.block_size.value_or(1)}});
-    if (name == "cholesky-f32") return with(rounded_factor(op.context(), a));
-    return with(Jacobi{op});
+      return with([&] { return BlockJacobi{block, {size.value_or(BlockJacobiOptions{}.block_size)}}; });
+    if (name == "chebyshev") return with([&] { return Chebyshev{block}; });
+    if (name == "amg") return with([&] { return Amg{block, {.block_size = size.value_or(1)}}; });
+    if (name == "cholesky-f32") return with([&] { return rounded_factor(block.context(), a); });
+    return with([&] { return Jacobi{block}; });
   }
 
   /// A matrix far from 1 is brought near it. PCG is indifferent to its preconditioner's scale, as long as

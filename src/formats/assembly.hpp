@@ -6,7 +6,7 @@
 #include <checkmat/formats/dense.hpp>
 
 #include "header.hpp"
-#include "line_reader.hpp"
+#include "io/line_reader.hpp"
 
 namespace checkmat::detail {
 

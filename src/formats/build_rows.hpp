@@ -6,6 +6,7 @@
 #include <checkmat/formats/csr.hpp>
 
 #include "memory.hpp"
+#include "model_part.hpp"
 
 namespace checkmat::detail {
 
@@ -30,6 +31,15 @@ template <std::invocable<Index> Length, std::invocable<Index, Index*, double*> F
     fill(static_cast<Index>(i), matrix.columns.data() + offsets[i], matrix.values.data() + offsets[i]);
   }
   return matrix;
+}
+
+/// The same for some rows of a larger matrix, by their numbers there.
+template <std::invocable<Index> Length, std::invocable<Index, Index*, double*> Fill>
+[[nodiscard]] CsrMatrix<double> build_range(RowRange rows, Index cols, const Length& length,
+                                            const Fill& fill) {
+  return build_rows(
+      rows.last - rows.first, cols, [&](Index i) { return length(rows.first + i); },
+      [&](Index i, Index* columns, double* values) { fill(rows.first + i, columns, values); });
 }
 
 }  // namespace checkmat::detail

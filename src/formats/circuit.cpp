@@ -94,7 +94,7 @@ class ResistorNetwork {
 
 }  // namespace
 
-CsrMatrix<double> circuit_matrix(Index nodes) {
+CsrMatrix<double> circuit_matrix(Index nodes, RowRange rows) {
   const ResistorNetwork network{nodes};
   const auto length = [&](Index row) {
     Size count = 0;
@@ -117,7 +117,7 @@ CsrMatrix<double> circuit_matrix(Index nodes) {
     });
     values[diagonal] = magnitudes + to_ground;
   };
-  return build_rows(nodes, nodes, length, fill);
+  return build_range(rows, nodes, length, fill);
 }
 
 }  // namespace checkmat::detail

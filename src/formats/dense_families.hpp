@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/digest.hpp>
 
 namespace checkmat::detail {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "fields.hpp"
+#include "io/fields.hpp"
 
 namespace checkmat::detail {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <checkmat/core/types.hpp>
 
-#include "line_reader.hpp"
+#include "io/line_reader.hpp"
 
 namespace checkmat::detail {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "assembly.hpp"
-#include "fields.hpp"
 #include "fortran_fields.hpp"
+#include "io/fields.hpp"
 #include "parsers.hpp"
 
 namespace checkmat::detail {

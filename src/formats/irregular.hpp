@@ -4,6 +4,7 @@
 
 #include <checkmat/formats/csr.hpp>
 
+#include "model_part.hpp"
 #include "stencil.hpp"
 
 namespace checkmat::detail {
@@ -17,9 +18,9 @@ inline constexpr Size rmat_edges_per_row = 16;
 /// On average, rounded up.
 inline constexpr Size circuit_entries_per_row = 9;
 
-[[nodiscard]] CsrMatrix<double> circuit_matrix(Index nodes);
+[[nodiscard]] CsrMatrix<double> circuit_matrix(Index nodes, RowRange rows);
 
 /// The stencil's matrix with its rows and columns in the order of a NodeShuffle.
-[[nodiscard]] CsrMatrix<double> shuffled_matrix(const Stencil& stencil);
+[[nodiscard]] CsrMatrix<double> shuffled_matrix(const Stencil& stencil, RowRange rows);
 
 }  // namespace checkmat::detail

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "assembly.hpp"
-#include "fields.hpp"
+#include "io/fields.hpp"
 #include "memory.hpp"
 #include "parsers.hpp"
 

@@ -11,6 +11,7 @@
 
 #include "irregular.hpp"
 #include "memory.hpp"
+#include "model_part.hpp"
 #include "stencil.hpp"
 
 namespace checkmat {
@@ -66,7 +67,9 @@ std::optional<Family> family_of(std::string_view spec) {
 
 bool is_model_problem(std::string_view spec) { return family_of(spec).has_value(); }
 
-CsrMatrix<double> model_problem(std::string_view spec) {
+CsrMatrix<double> model_problem(std::string_view spec) { return detail::model_part(spec, {}); }
+
+CsrMatrix<double> detail::model_part(std::string_view spec, EvenShare share) {
   const auto refusal = [&](const char* cause) {
     return InvalidArgument{"spec", "'" + std::string{spec} + "' " + cause};
   };
@@ -82,15 +85,17 @@ CsrMatrix<double> model_problem(std::string_view spec) {
     throw refusal("needs a whole number from 1 to 2147483647 after the colon");
   }
   if (family->rows(size) > std::numeric_limits<Index>::max()) throw refusal("has more than 2147483647 rows");
-  if (const auto shortfall = detail::memory_shortfall(family->bytes(size))) {
+  if (family->kind == ModelKind::rmat && share.parts > 1) throw refusal("cannot be built in parts");
+  if (const auto shortfall = detail::memory_shortfall(family->bytes(size) / share.parts)) {
     throw OutOfMemory{std::string{spec} + " " + *shortfall};
   }
 
   if (family->kind == ModelKind::rmat) return detail::rmat_matrix(size);
-  if (family->kind == ModelKind::circuit) return detail::circuit_matrix(size);
+  if (family->kind == ModelKind::circuit) return detail::circuit_matrix(size, share.of(size));
   const detail::Stencil stencil{family->shape, size};
-  if (family->kind == ModelKind::shuffled) return detail::shuffled_matrix(stencil);
-  return stencil.build(0, stencil.rows());
+  const RowRange rows = share.of(stencil.rows());
+  if (family->kind == ModelKind::shuffled) return detail::shuffled_matrix(stencil, rows);
+  return stencil.build(rows.first, rows.last);
 }
 
 }  // namespace checkmat

@@ -7,7 +7,7 @@
 #include <checkmat/formats/dense.hpp>
 
 #include "header.hpp"
-#include "line_reader.hpp"
+#include "io/line_reader.hpp"
 
 // Each format has a test on the start of the text, and a parser for a reader that has read nothing yet.
 

@@ -4,8 +4,8 @@
 #include <checkmat/formats/matrix_file.hpp>
 
 #include "assembly.hpp"
-#include "fields.hpp"
-#include "line_reader.hpp"
+#include "io/fields.hpp"
+#include "io/line_reader.hpp"
 #include "parsers.hpp"
 
 namespace checkmat {

@@ -6,7 +6,7 @@
 
 namespace checkmat::detail {
 
-CsrMatrix<double> shuffled_matrix(const Stencil& stencil) {
+CsrMatrix<double> shuffled_matrix(const Stencil& stencil, RowRange rows) {
   const NodeShuffle shuffle{stencil.rows()};
   const auto length = [&](Index row) { return stencil.row_length(shuffle.image(row)); };
   const auto fill = [&](Index row, Index* columns, double* values) {
@@ -19,7 +19,7 @@ CsrMatrix<double> shuffled_matrix(const Stencil& stencil) {
       }
     }
   };
-  return build_rows(stencil.rows(), stencil.rows(), length, fill);
+  return build_range(rows, stencil.rows(), length, fill);
 }
 
 }  // namespace checkmat::detail

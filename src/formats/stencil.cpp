@@ -72,9 +72,9 @@ Size Stencil::fill_row(Index row, Index* columns, double* values) const {
 }
 
 CsrMatrix<double> Stencil::build(Index first, Index last) const {
-  return build_rows(
-      last - first, rows(), [&](Index i) { return row_length(first + i); },
-      [&](Index i, Index* columns, double* values) { fill_row(first + i, columns, values); });
+  return build_range(
+      {first, last}, rows(), [&](Index row) { return row_length(row); },
+      [&](Index row, Index* columns, double* values) { fill_row(row, columns, values); });
 }
 
 }  // namespace checkmat::detail

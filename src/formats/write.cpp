@@ -8,7 +8,7 @@
 #include <checkmat/core/error.hpp>
 #include <checkmat/formats/matrix_file.hpp>
 
-#include "atomic_file.hpp"
+#include "io/atomic_file.hpp"
 
 namespace checkmat {
 namespace {

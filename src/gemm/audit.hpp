@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <checkmat/core/team.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 #include "gemm/judge.hpp"
 #include "gemm/tile_queue.hpp"

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <checkmat/check/digest.hpp>
-#include <checkmat/core/team.hpp>
+#include <checkmat/check/detail/digest.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 #include "gemm/strided.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include <checkmat/check/strike.hpp>
+#include <checkmat/check/detail/strike.hpp>
 
 #include "gemm/problem.hpp"
 

@@ -16,18 +16,13 @@ struct Judge {
   const Thresholds& thresholds;
   const Strikes& strikes;
 
-  /// An element of the result, and of the old C.
+  /// An element of the result, and its β·old + bias.
   struct Seen {
     Scalar<T> value;
-    Scalar<T> old;
+    Scalar<T> addend;
   };
 
-  [[nodiscard]] CHECKMAT_SHARED Seen look(Place place) const {
-    return {problem.result.read<T>(place),
-            problem.beta == 0 ? 0 : static_cast<Scalar<T>>(*problem.old.at<T>(place))};
-  }
-
-  /// The same for several elements, `cols` to the right of `place`, with all their loads in flight together.
+  /// Reads several elements, `cols` to the right of `place`, with all their loads in flight together.
   template <int Count>
   CHECKMAT_SHARED void look(Place place, const int (&cols)[Count], Seen (&seen)[Count]) const {
     const auto gather = [&]<Element U>(const U* first, Size step, Scalar<T> Seen::* member) {
@@ -35,33 +30,42 @@ struct Judge {
       for (int k = 0; k < Count; ++k) loaded[k] = first[cols[k] * step];
       for (int k = 0; k < Count; ++k) seen[k].*member = static_cast<Scalar<T>>(loaded[k]);
     };
-    for (Seen& one : seen) one.old = 0;
-    if (problem.beta != 0) gather(problem.old.at<T>(place), problem.old.col_step(), &Seen::old);
-    if (Real<T> || problem.result.storage == Storage::f32) {
-      gather(problem.result.at<Scalar<T>>(place), problem.result.col_step(), &Seen::value);
-    } else {
-      gather(problem.result.at<T>(place), problem.result.col_step(), &Seen::value);
-    }
+    const auto read = [&](const Strided& x, Scalar<T> Seen::* member) {
+      if (Real<T> || x.storage == Storage::f32) {
+        gather(x.at<Scalar<T>>(place), x.col_step(), member);
+      } else {
+        gather(x.at<T>(place), x.col_step(), member);
+      }
+    };
+    for (Seen& one : seen) one.addend = 0;
+    if (problem.beta != 0) read(problem.old, &Seen::addend);
+    read(problem.result, &Seen::value);
+    for (Seen& one : seen) one.addend *= static_cast<Scalar<T>>(problem.beta);
+    if (!problem.bias) return;
+    for (int k = 0; k < Count; ++k)
+      seen[k].addend += problem.bias.read<T>({place.row, place.col + cols[k], place.batch});
   }
 
   [[nodiscard]] CHECKMAT_SHARED bool accepts(const Seen& seen, const Dot<Scalar<T>>& dot) const {
-    using S = Scalar<T>;
-    return thresholds.surely_agrees(seen.value, dot, static_cast<S>(problem.alpha),
-                                    static_cast<S>(problem.beta) * seen.old);
+    return thresholds.surely_agrees(seen.value, dot, static_cast<Scalar<T>>(problem.alpha), seen.addend);
   }
 
   /// Takes a close look at an element that was not accepted at once, and returns its share of the tally. Once
   /// a fault is `certain`, it is not worth a walk through the terms to spare a doubtful element.
   [[nodiscard]] CHECKMAT_SHARED GemmTally rule(Place place, const Dot<Scalar<T>>& dot, bool repair,
                                                bool certain) const {
-    const Seen seen = look(place);
-    const Comparison comparison = compare(seen, dot, false);
-    if (comparison.agrees() && thresholds.fits(seen.value)) return {};
-    if (thresholds.beyond_judging(seen.value, comparison, dot.size)) return {.unknown = 1};
-    if (!certain && !on_tensor_cores() && compare(seen, dot, true).agrees() &&
-        (is_periodic(place) || comparison.gap <= running_bound(place, seen))) {
+    const double seen = problem.result.read<T>(place);
+    const Addend addend = addend_at(place);
+    const Comparison comparison = thresholds.compare(seen, dot, problem.alpha, addend);
+    if (comparison.agrees() && thresholds.fits(seen)) return {};
+    if (thresholds.beyond_judging(seen, comparison, dot.size)) return {.unknown = 1};
+    if (problem.leeway.reads_terms && !is_finite(seen)) return {.unknown = 1};
+    if (!certain && !on_tensor_cores() &&
+        thresholds.compare(seen, dot, problem.alpha, addend, true).agrees() &&
+        (is_periodic(place) || comparison.gap <= running_bound(place, addend.sum))) {
       return {};
     }
+    if (problem.leeway.flushes && comparison.gap <= comparison.tolerance + flush_bound(place)) return {};
 
     if (repair) {
       const double value = struck_repair(strikes, problem, place, comparison.exact);
@@ -98,9 +102,20 @@ struct Judge {
     return !Real<T> || problem.precision == Precision::tf32;
   }
 
-  [[nodiscard]] CHECKMAT_SHARED Comparison compare(const Seen& seen, const Dot<Scalar<T>>& dot,
-                                                   bool worst_case) const {
-    return thresholds.compare(seen.value, dot, problem.alpha, problem.beta * seen.old, worst_case);
+  [[nodiscard]] CHECKMAT_SHARED Addend addend_at(Place place) const {
+    const double old = problem.beta == 0 ? 0 : problem.beta * problem.old.read<T>(place);
+    const double bias = problem.bias ? problem.bias.read<T>(place) : 0;
+    return {old + bias, std::fabs(old) + std::fabs(bias)};
+  }
+
+  /// What an element can lose if subnormal operands and results count as zero.
+  [[nodiscard]] CHECKMAT_SHARED double flush_bound(Place place) const {
+    constexpr double normal = std::numeric_limits<Scalar<T>>::min();
+    double lost = 4 * normal;
+    CHECKMAT_NO_UNROLL
+    for (Size l = 0; l < problem.k; ++l)
+      lost += normal * (2 + std::fabs(a_at(place, l))) + normal * std::fabs(b_at(place, l));
+    return lost * greatest(std::fabs(problem.alpha), 1.0) + normal * std::fabs(problem.beta);
   }
 
   [[nodiscard]] CHECKMAT_SHARED double a_at(Place place, Size l) const {
@@ -128,9 +143,8 @@ struct Judge {
   }
 
   /// Wilkinson's running bound, which is rigorous for a sum in the natural order, with β·old first or last.
-  [[nodiscard]] CHECKMAT_SHARED double running_bound(Place place, const Seen& seen) const {
+  [[nodiscard]] CHECKMAT_SHARED double running_bound(Place place, double addend) const {
     constexpr int burst = 16;
-    const double addend = problem.beta * seen.old;
     double sum = 0;
     double alone = 0;
     double after_addend = 0;

@@ -9,6 +9,7 @@
 
 #include "gemm/compare.hpp"
 #include "gemm/fold.hpp"
+#include "gemm/foreign.hpp"
 #include "gemm/scheme.hpp"
 #include "gemm/settle.hpp"
 
@@ -52,11 +53,14 @@ struct Pipeline {
   Strikes strikes{};
   std::span<const Strike> drawn{};  ///< the same, on the host
   bool is_replay = false;
+  const Callback* foreign = nullptr;  ///< if set, forms the product
 
   /// The vendor's product alone.
   void multiply() const {
     const Problem& p = problem;
-    if (p.k == 0) {
+    if (foreign != nullptr) {
+      (*foreign)();
+    } else if (p.k == 0) {
       copy(c, p.result, p.beta);
     } else {
       if (p.beta != 0 && c.data != p.result.data) copy(c, p.result);
@@ -101,13 +105,13 @@ struct Pipeline {
     if (settle.answer != nullptr && (rounds_late || !idle)) steps.synchronize();
   }
 
+ private:
   /// The main lane waits for the side lane.
   void join() const {
     steps.mark(Lane::side);
     steps.await(Lane::main, Lane::side);
   }
 
- private:
   /// The checksums of one part. The whole product is formed along with the first, and the side lane fills the
   /// gaps that it leaves. With a digest, the old C is saved too.
   Sums form_sums(const Problem& part, bool is_first, Digest* digest) const {

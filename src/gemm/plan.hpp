@@ -14,6 +14,7 @@
 #include <checkmat/ops/detail/gemm_plan.hpp>
 
 #include "gemm/announce.hpp"
+#include "gemm/foreign.hpp"
 #include "gemm/pipeline.hpp"
 #include "gemm/targets.hpp"
 #include "gemm/workspace.hpp"
@@ -21,7 +22,7 @@
 namespace checkmat::detail {
 
 template <GemmSteps Steps>
-class PlanOn final : public GemmPlan {
+class PlanOn final : public ForeignPlan {
  public:
   using R = typename Steps::Runtime;
 
@@ -30,28 +31,35 @@ class PlanOn final : public GemmPlan {
       : owner_{std::move(owner)}, runtime_{runtime}, steps_{runtime}, workspace_{runtime} {}
 
   Report multiply(const GemmCall& call) override {
-    const Problem problem = admit(call, true);
+    const Problem problem = admit(call, validated(call), true);
     if (is_empty(problem)) return {.status = idle_status()};
-    const Pipeline<Steps> product = start(problem, call.options, steps_.mailbox());
-    if (!settings().checking) runtime_.synchronize();
-    GemmVerdict verdict = settings().checking ? *steps_.mailbox() : GemmVerdict{};
-    try {
-      if (verdict.faulty() && !verdict.persistent && !verdict.failed)
-        verdict.persistent = comes_back(product, verdict.place);
-    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): C is repaired, and only the label is lost
-    }
-    credit(product);
+    const GemmVerdict verdict = conclude(start(problem, call.options, steps_.mailbox()));
     if (!settings().checking) return {.status = Status::unchecked};
     if (verdict.faulty()) announce(settings(), verdict);
     return {verdict.status(), verdict.faulty() ? 1 : 0, verdict.cleared()};
   }
 
   VerdictCounts enqueue(const GemmCall& call) override {
-    const Problem problem = admit(call, settings().injector != nullptr);
+    const Problem problem = admit(call, validated(call), settings().injector != nullptr);
     GemmLog* const log = &docket()->log;
     if (!is_empty(problem)) credit(start(problem, call.options, nullptr));
     if (is_empty(problem) || !settings().checking) steps_.run(LogVerdict{log, idle_status()}, Lane::main);
     return read_;
+  }
+
+  GemmVerdict check(const ForeignProduct& product, Callback form) override {
+    const Problem problem = admit(product.call, validated(product), true);
+    return conclude(start(problem, product.call.options, steps_.mailbox(), &form));
+  }
+
+  void check_async(const ForeignProduct& product, Callback form, const Receipt& receipt) override {
+    const Problem problem = admit(product.call, validated(product), settings().injector != nullptr, true);
+    try {
+      credit(start(problem, product.call.options, nullptr, &form, receipt));
+    } catch (...) {
+      drop_unfinished();  // at once, since the caller may now free the operands or end a capture
+      throw;
+    }
   }
 
   VerdictCounts collect() override {
@@ -75,14 +83,13 @@ class PlanOn final : public GemmPlan {
   [[nodiscard]] static bool is_empty(const Problem& p) { return p.m == 0 || p.n == 0 || p.batches == 0; }
   [[nodiscard]] Docket* docket() { return workspace_.template get<Docket>(Space::docket, 1); }
 
-  Problem admit(const GemmCall& call, bool blocks) {
-    const Problem problem = validated(call);
+  Problem admit(const GemmCall& call, const Problem& problem, bool blocks, bool memory_comes_zeroed = false) {
     const bool capturing = steps_.capturing();
     if (capturing && blocks) {
       throw InvalidArgument{"stream",
                             "is being captured, which only multiply_async without an injector allows"};
     }
-    workspace_.set_capturing(capturing);
+    workspace_.set_capturing(capturing, memory_comes_zeroed);
     steps_.prepare(problem);
     const auto require_reachable = [&](const char* argument, const void* address, const void*& known) {
       if (address != known) runtime_.require_reachable(argument, address);
@@ -104,16 +111,18 @@ class PlanOn final : public GemmPlan {
   }
 
   /// Enqueues a product. All memory is taken before C is touched.
-  Pipeline<Steps> start(Problem problem, const GemmOptions& options, GemmVerdict* answer) {
-    Pipeline<Steps> product{steps_, problem, problem.result};
+  Pipeline<Steps> start(Problem problem, const GemmOptions& options, GemmVerdict* answer,
+                        const Callback* foreign = nullptr, const Receipt& receipt = {}) {
+    Pipeline<Steps> product{.steps = steps_, .problem = problem, .c = problem.result, .foreign = foreign};
     if (!settings().checking) {
       draw(product);
       product.multiply();
       return product;
     }
-    const Strided c = problem.result;
+    const Strided c = problem.old ? problem.old : problem.result;
     const bool strict = options.strict && bytes_of(c.storage) == 2;
-    if (problem.beta != 0) problem.old = strict ? c : matrices(Space::old, c.storage, problem);
+    if (problem.beta != 0 && !problem.old)
+      problem.old = strict ? c : matrices(Space::old, c.storage, problem);
     if (strict) {
       problem.rounded = c;
       problem.result = matrices(Space::wide, Storage::f32, problem);
@@ -126,6 +135,7 @@ class PlanOn final : public GemmPlan {
     settle.strikes = product.strikes;
     settle.max_retries = settings().max_retries;
     settle.answer = answer;
+    settle.receipt = receipt;
     run(product, settle);
 
     const Problem& p = product.problem;
@@ -134,12 +144,35 @@ class PlanOn final : public GemmPlan {
   }
 
   void run(const Pipeline<Steps>& product, const Settle& settle) {
-    if (std::exchange(unfinished_, true)) {
-      product.join();
-      steps_.run(DropUnfinished{settle.docket}, Lane::main);
-    }
+    drop_unfinished();
+    unfinished_ = true;
     product.run(settle);
     unfinished_ = false;
+  }
+
+  void drop_unfinished() {
+    if (!unfinished_) return;
+    // A capture can wait only for a lane that has joined it.
+    for (const auto& [first, second] :
+         {std::pair{Lane::main, Lane::side}, std::pair{Lane::side, Lane::main}}) {
+      steps_.mark(first);
+      steps_.await(second, first);
+    }
+    steps_.run(DropUnfinished{docket()}, Lane::main);
+    unfinished_ = false;
+  }
+
+  /// The verdict on a product that was started with the mailbox.
+  GemmVerdict conclude(const Pipeline<Steps>& product) {
+    if (!settings().checking) runtime_.synchronize();
+    GemmVerdict verdict = settings().checking ? *steps_.mailbox() : GemmVerdict{};
+    try {
+      if (verdict.faulty() && !verdict.persistent && !verdict.failed)
+        verdict.persistent = comes_back(product, verdict.place);
+    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): C is repaired, and only the label is lost
+    }
+    credit(product);
+    return verdict;
   }
 
   Settle furnish(Pipeline<Steps>& product) {
@@ -197,7 +230,7 @@ class PlanOn final : public GemmPlan {
       place_sums(product.scheme.part(p, 0), product.scratch, product.levels, sums);
     Injector& injector = *settings().injector;
     drawn_ = StrikeDraw::draw(
-        injector, gemm_targets(injector.plan(), p, sums, product.scheme.part(p, 0).batches), false);
+        injector, gemm_targets(injector.options(), p, sums, product.scheme.part(p, 0).batches), false);
     if (drawn_.empty()) return;
     product.drawn = drawn_;
     product.strikes = {workspace_.template get<Strike>(Space::strikes, std::ssize(drawn_)),

@@ -10,6 +10,7 @@
 #include <checkmat/core/error.hpp>
 
 #include "gemm/footprint.hpp"
+#include "gemm/foreign.hpp"
 
 namespace checkmat::detail {
 namespace {
@@ -52,6 +53,44 @@ Strided strided(const GemmOperand& x, Storage storage) {
           std::max<Size>(x.leading, 1), x.batches > 1 ? x.batch_stride : 0};
 }
 
+/// A matrix of `storage`, as one of the elements of A and B, which may be half as wide.
+Footprint footprint_of(GemmOperand x, Storage storage, Storage input) {
+  const Size pieces = bytes_of(storage) / bytes_of(input);
+  (x.layout == Layout::row_major ? x.cols : x.rows) *= pieces;
+  x.leading *= pieces;
+  x.batch_stride *= pieces;
+  return {x, input};
+}
+
+Strided addend_of(const ForeignProduct& product, const char* argument, const GemmOperand& x) {
+  require_valid(argument, x, product.result, true);
+  const auto footprint = [&](const GemmOperand& y) {
+    return footprint_of(y, product.result, product.call.storage);
+  };
+  if (footprint(product.call.c).overlaps(footprint(x)))
+    throw InvalidArgument{"c", std::string{"overlaps "} + argument};
+  return strided(x, product.result);
+}
+
+Strided old_of(const ForeignProduct& product) {
+  if (product.call.beta == 0 || !product.old) return {};
+  const GemmOperand& c = product.call.c;
+  if (product.old->rows != c.rows || product.old->cols != c.cols || product.old->batches != c.batches)
+    throw InvalidArgument{"old", "is " + shape_of(*product.old) + ", and c is " + shape_of(c)};
+  return addend_of(product, "old", *product.old);
+}
+
+/// As matrices whose columns are all the same.
+Strided bias_of(const ForeignProduct& product) {
+  if (product.bias == nullptr) return {};
+  const GemmOperand& c = product.call.c;
+  Strided bias =
+      addend_of(product, "bias",
+                {product.bias, c.rows, 1, Layout::column_major, c.rows, c.batches, product.bias_stride});
+  bias.leading = 0;
+  return bias;
+}
+
 }  // namespace
 
 void require_valid(const char* argument, const GemmOperand& x, Storage storage, bool used) {
@@ -76,19 +115,27 @@ std::string_view to_string(Precision precision) {
 }
 
 Problem validated(const GemmCall& call) {
+  return validated(ForeignProduct{.call = call, .result = call.storage});
+}
+
+Problem validated(const ForeignProduct& product) {
+  const GemmCall& call = product.call;
   const bool writes = call.c.rows > 0 && call.c.cols > 0 && call.c.batches > 0;
   const bool multiplies = writes && call.alpha != 0 && call.a.cols > 0;
   require_valid("a", call.a, call.storage, multiplies && call.a.rows > 0);
   require_valid("b", call.b, call.storage, multiplies && call.b.cols > 0);
-  require_valid("c", call.c, call.storage, writes);
+  require_valid("c", call.c, product.result, writes);
   require_shapes(call);
 
   if (writes) {
-    const Footprint c{call.c, call.storage};
+    const Footprint c = footprint_of(call.c, product.result, call.storage);
     if (c.overlaps_itself()) throw InvalidArgument{"c", "the matrices of its batch overlap"};
     if (multiplies && c.overlaps({call.a, call.storage})) throw InvalidArgument{"c", "overlaps a"};
     if (multiplies && c.overlaps({call.b, call.storage})) throw InvalidArgument{"c", "overlaps b"};
   }
+  const Strided old = writes ? old_of(product) : Strided{};
+  const Strided bias = writes ? bias_of(product) : Strided{};
+  const bool only_bias = bias && call.beta == 0;
   const Strided unread{.storage = call.storage};
   return Problem{.precision = precision_of(call),
                  .m = call.c.rows,
@@ -96,11 +143,14 @@ Problem validated(const GemmCall& call) {
                  .k = multiplies ? call.a.cols : 0,
                  .batches = call.c.batches,
                  .alpha = multiplies ? call.alpha : 0,
-                 .beta = call.beta,
+                 .beta = only_bias ? 1 : call.beta,
                  .a = multiplies ? strided(call.a, call.storage) : unread,
                  .b = multiplies ? strided(call.b, call.storage) : unread,
-                 .result = strided(call.c, call.storage),
-                 .numbering = {.rows = call.c.rows, .cols = call.c.cols}}
+                 .result = strided(call.c, product.result),
+                 .old = only_bias ? bias : old,
+                 .bias = only_bias ? Strided{} : bias,
+                 .numbering = {.rows = call.c.rows, .cols = call.c.cols},
+                 .leeway = product.leeway}
       .by_columns();
 }
 

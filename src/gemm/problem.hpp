@@ -39,7 +39,14 @@ struct Numbering {
   }
 };
 
-/// result = α·A·B + β·old, for `batches` matrices of m × n.
+/// What somebody else's call to the vendor's library may do, and the library's own calls never do.
+struct Leeway {
+  int partial_sums = 1;      ///< an element may be the sum of so many, each rounded as the result is
+  bool flushes = false;      ///< subnormal numbers may count as zero
+  bool reads_terms = false;  ///< NaN in A or B may reach the result although α = 0
+};
+
+/// result = α·A·B + β·old + bias, for `batches` matrices of m × n.
 struct Problem {
   Precision precision = Precision::f64;
   Size m = 0;
@@ -53,7 +60,9 @@ struct Problem {
   Strided result{};   ///< what the vendor's library writes: C or, if strict, its FP32 form
   Strided old{};      ///< if β ≠ 0, where the old C survives until the verdict
   Strided rounded{};  ///< if strict, C
+  Strided bias{};     ///< only if β ≠ 0, and in no checksum; a bias that is the only addend serves as `old`
   Numbering numbering{};
+  Leeway leeway{};
 
   /// Whether a strict result is rounded into C as it is checked. With β ≠ 0, C is `old` until the verdict.
   [[nodiscard]] CHECKMAT_SHARED bool rounds_early() const { return rounded && beta == 0; }
@@ -73,6 +82,7 @@ struct Problem {
     turned.result = result.transposed();
     turned.old = old.transposed();
     turned.rounded = rounded.transposed();
+    turned.bias = bias.transposed();
     turned.numbering.transposed = !numbering.transposed;
     return turned;
   }
@@ -91,7 +101,7 @@ struct Problem {
     };
     shift(part.a, {first.row, 0, first.batch});
     shift(part.b, {0, first.col, first.batch});
-    for (Strided* x : {&part.result, &part.old, &part.rounded}) shift(*x, first);
+    for (Strided* x : {&part.result, &part.old, &part.rounded, &part.bias}) shift(*x, first);
     part.numbering.origin = numbering.place(numbering.number(first));
     return part;
   }

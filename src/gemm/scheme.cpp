@@ -95,7 +95,7 @@ Scheme Scheme::of(const Problem& problem, GemmCheck check, const GemmCosts& cost
   // Folding across the lines of memory is the faster way, so the other needs a clearly longer side.
   Scheme scheme{.checksums = true, .transposed = problem.n < 3072 && 2 * problem.m > 3 * problem.n};
   const Problem turned = scheme.transposed ? problem.transposed() : problem;
-  if (check == GemmCheck::twice || problem.k == 0) {
+  if (check == GemmCheck::twice || problem.k == 0 || problem.bias) {
     scheme = {};
   } else if (!fit_checksums(scheme, turned, budget, costs)) {
     scheme =

@@ -7,6 +7,7 @@
 
 #include "gemm/audit.hpp"
 #include "gemm/copy.hpp"
+#include "gemm/ledger.hpp"
 
 namespace checkmat::detail {
 
@@ -19,7 +20,8 @@ struct Settle : AuditArguments {
   bool continues = false;  ///< an earlier part of the product has its verdict in the docket
   bool is_last = true;
   bool is_replay = false;         ///< it leaves no trace in the plan's history
-  GemmVerdict* answer = nullptr;  ///< gets the verdict; if null, the log does
+  GemmVerdict* answer = nullptr;  ///< gets the verdict; if null, the receipt's ledger does, or else the log
+  Receipt receipt{};
 
   template <TileWorker Worker>
   CHECKMAT_SHARED void operator()(Team auto& team, Worker& worker) const {
@@ -70,6 +72,8 @@ struct Settle : AuditArguments {
     }
     if (answer != nullptr) {
       *answer = verdict;
+    } else if (receipt.ledger != nullptr) {
+      receipt.post(verdict, *docket);
     } else {
       docket->log.add(verdict);
     }

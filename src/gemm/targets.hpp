@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include <checkmat/check/strike_draw.hpp>
+#include <checkmat/check/detail/strike_draw.hpp>
 
 #include "gemm/inject.hpp"
 #include "gemm/sums.hpp"
@@ -12,7 +12,7 @@ namespace checkmat::detail {
 
 /// What a product offers to the injector. `sums`, if it has any, are those of its first part, of `part`
 /// matrices.
-[[nodiscard]] inline std::vector<Target> gemm_targets(const FaultPlan& plan, const Problem& problem,
+[[nodiscard]] inline std::vector<Target> gemm_targets(const FaultOptions& plan, const Problem& problem,
                                                       const Sums& sums, Size part) {
   const Size elements = problem.m * problem.n * problem.batches;
   const auto in_result = [&](Site site, Hook hook) {

@@ -33,10 +33,20 @@ Thresholds::Thresholds(const Problem& problem) {
   worst_ = std::expm1(u * (sums * k + 8));
   if (problem.precision == Precision::tf32) input_ = 0x1p-9 * (1 + 0x1p-9);
 
+  // Each of s partial sums is rounded, and then its sum with those before it. The errors walk at random,
+  // unless the partial sums are alike; then all can lean one way, as when a large addend swallows them.
+  const double s = problem.leeway.partial_sums;
+  if (s > 1) {
+    partial_ = output_ * std::min(2 * s, std::max(4 * std::sqrt(s), s / 2));
+    coherent_partial_ = std::max(partial_, output_ * (s + 2));
+    typical_reach_ = 2 / std::max(root, 2.0);
+  }
+
   using Float = std::numeric_limits<float>;
   const double lost = f64 ? smallest_subnormal<double> : tensor ? Float::min() : Float::denorm_min();
   underflow_ =
-      (k + 4) * (std::max(std::fabs(problem.alpha), 1.0) * lost) + (result == Storage::f16 ? 0x1p-24 : 0);
+      (k + 4) * (std::max(std::fabs(problem.alpha), 1.0) * lost) +
+      (result == Storage::f16 ? (1 + (s - 1) * std::max(std::fabs(problem.alpha), 1.0)) * 0x1p-24 : 0);
   safe_sum_ = f64 ? safe_maximum<double> : safe_maximum<float>;
   const Storage c = problem.rounded ? problem.rounded.storage : result;
   infinite_from_ = c == Storage::f16    ? 65520

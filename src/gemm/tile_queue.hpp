@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <checkmat/core/team.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 #include "gemm/code.hpp"
 #include "gemm/verdict.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/digest.hpp>
 #include <checkmat/ops/detail/verdict_counts.hpp>
 
 #include "gemm/problem.hpp"
@@ -69,6 +69,15 @@ struct GemmLog {
   }
 };
 
+/// Some products, and the arithmetic in them.
+struct Workload {
+  Size calls = 0;
+  double flops = 0;
+};
+
+/// The values of Status.
+inline constexpr int statuses = 4;
+
 /// What a plan's kernels keep between launches. It starts as zeros.
 struct Docket {
   std::uint64_t queued = 0;      ///< tiles, ever
@@ -81,6 +90,8 @@ struct Docket {
   Digest saved = 0;       ///< of the finished copy
   GemmVerdict so_far;     ///< of a product that is checked in parts
   GemmLog log;
+  Workload posted[statuses];  ///< to a GemmLedger
+  Size posted_findings = 0;
 
   /// Begins the verdict on a new product.
   CHECKMAT_SHARED void open() {

@@ -21,8 +21,12 @@ class Workspace {
   explicit Workspace(R& runtime) : runtime_{runtime} {}
 
   /// Says whether the work that follows is captured in a graph. A graph keeps its addresses, so arrays that
-  /// one has seen are kept when they are outgrown.
-  void set_capturing(bool capturing) { capturing_ = capturing; }
+  /// one has seen are kept when they are outgrown. They grow during a capture only if the runtime's memory
+  /// `comes_zeroed`, since clearing them would be captured too.
+  void set_capturing(bool capturing, bool comes_zeroed = false) {
+    capturing_ = capturing;
+    comes_zeroed_ = comes_zeroed;
+  }
 
   template <Plain T>
   [[nodiscard]] T* get(Use use, Size count) {
@@ -48,18 +52,20 @@ class Workspace {
   };
 
   void grow(Array& array, Size bytes) {
-    if (capturing_) throw InvalidArgument{"stream", "is being captured, and no such product has run before"};
-    runtime_.synchronize();
-    if (array.captured) outgrown_.push_back(std::move(array.memory));
+    if (capturing_ && !comes_zeroed_)
+      throw InvalidArgument{"stream", "is being captured, and no such product has run before"};
+    if (!capturing_) runtime_.synchronize();
+    if (array.captured || capturing_) outgrown_.push_back(std::move(array.memory));
     array = {};
     array.memory = {unowned(runtime_.memory()), bytes};
-    runtime_.zero(array.memory.data(), array.memory.size_bytes());
+    if (!capturing_) runtime_.zero(array.memory.data(), array.memory.size_bytes());
   }
 
   R& runtime_;
   std::array<Array, uses> arrays_{};
   std::vector<Memory> outgrown_;
   bool capturing_ = false;
+  bool comes_zeroed_ = false;
 };
 
 }  // namespace checkmat::detail

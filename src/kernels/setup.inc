@@ -1,6 +1,6 @@
 // The programs that make plans and preconditioners. Each back end defines CHECKMAT_KERNEL and includes this list.
 
-#include <checkmat/backend/checked_upload.hpp>
+#include <checkmat/backend/detail/checked_upload.hpp>
 #include <checkmat/ops/detail/encoding.hpp>
 #include <checkmat/solvers/detail/diagonal.hpp>
 #include <checkmat/solvers/detail/symmetry.hpp>

@@ -5,8 +5,8 @@
 #include <limits>
 #include <vector>
 
-#include <checkmat/check/identities.hpp>
-#include <checkmat/check/parity.hpp>
+#include <checkmat/check/detail/identities.hpp>
+#include <checkmat/check/detail/parity.hpp>
 
 #include "backend/cpu_team.hpp"
 #include "support/fixtures.hpp"

@@ -20,7 +20,7 @@ struct Changes {
 };
 
 template <class Context>
-Changes changes(FaultPlan plan, double x = 1) {
+Changes changes(FaultOptions plan, double x = 1) {
   Context context;
   context.set_checking(false);
   const auto a = model_problem("poisson2d:32");
@@ -76,7 +76,7 @@ CHECKMAT_BACKEND_TEST("injector: a seed repeats, and only faults that fire are c
 
 TEST_CASE("injector: a plan out of range is refused", "[injector]") {
   CHECK_THROWS_AS(Injector{{.count = -1}}, InvalidArgument);
-  CHECK_THROWS_AS(Injector{{.count = FaultPlan::max_count + 1}}, InvalidArgument);
+  CHECK_THROWS_AS(Injector{{.count = FaultOptions::max_count + 1}}, InvalidArgument);
   CHECK_THROWS_AS(Injector{{.window = 0}}, InvalidArgument);
   CHECK_THROWS_AS(Injector{{.element = -1}}, InvalidArgument);
   CHECK_THROWS_AS(Injector{{.bit = -1}}, InvalidArgument);

@@ -40,7 +40,7 @@ CHECKMAT_BACKEND_TEST("redundant: one wrong replica is outvoted, and two cost a 
       REQUIRE(events->size() == 1);
       const Event& event = events->front();
       CHECK(event.operation == "redundant");
-      CHECK(event.device == context.uuid());
+      CHECK(event.uuid == context.uuid());
       CHECK(to_string(event.action) == (wrong == 3 ? "rolled_back" : "outvoted"));
       if (wrong != 3)
         CHECK_THAT(event.message, ContainsSubstring("replica " + std::to_string(wrong / 2 + 1)));

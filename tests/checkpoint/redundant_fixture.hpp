@@ -31,7 +31,7 @@ std::shared_ptr<std::vector<Event>> listen(B& context) {
 }
 
 template <Backend B>
-std::shared_ptr<Injector> attach(B& context, const FaultPlan& plan) {
+std::shared_ptr<Injector> attach(B& context, const FaultOptions& plan) {
   auto injector = std::make_shared<Injector>(plan);
   context.set_injector(injector);
   return injector;

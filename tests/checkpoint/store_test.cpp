@@ -50,7 +50,7 @@ CHECKMAT_BACKEND_TEST("store: bytes of any length and alignment come back, on ei
     auto all = pattern_at<std::uint8_t>(trial, static_cast<std::size_t>(length + 32));
     auto memory = upload(context, all);
     {
-      CheckpointStore store{context, scratch.path(""), {.device_bytes = trial % 3 == 0 ? 0 : 1 << 30}};
+      CheckpointStore store{context, scratch.path(""), {.max_device_bytes = trial % 3 == 0 ? 0 : 1 << 30}};
       store.add("bytes", decltype(memory.view()){memory.data() + offset, length});
       REQUIRE((trial % 3 == 1 ? store.save(trial).saved : store.save_async(trial)));
       checkmat::copy(context, std::vector<std::uint8_t>(all.size(), 7), memory);
@@ -69,9 +69,9 @@ CHECKMAT_BACKEND_TEST("store: bytes of any length and alignment come back, on ei
 }
 
 CHECKMAT_BACKEND_TEST("store: an asynchronous save holds the values from before it returned", "[store]") {
-  for (const std::optional<Size> device_bytes : {std::optional<Size>{}, {0}, {200}}) {
+  for (const std::optional<Size> max_device_bytes : {std::optional<Size>{}, {0}, {200}}) {
     const Scratch scratch;
-    StoredProgram<TestType> program{scratch.path(""), {.device_bytes = device_bytes}, 100000};
+    StoredProgram<TestType> program{scratch.path(""), {.max_device_bytes = max_device_bytes}, 100000};
     const auto later = upload(program.context, pattern_at<double>(9, 100000));
     for (Size step = 1; step <= 3; ++step) {
       program.go_to(step);
@@ -123,11 +123,11 @@ CHECKMAT_BACKEND_TEST("store: dead regions are left out, and constant ones are w
   CHECK(files_in(folder, "constant-").size() == 1);
 }
 
-CHECKMAT_BACKEND_TEST("store: the caller's check vetoes a save, and so does its exception", "[store]") {
+CHECKMAT_BACKEND_TEST("store: the caller's veto stops a save, and so does its exception", "[store]") {
   const Scratch scratch;
   int verdict = 1;
-  const auto check = [&] { return verdict < 0 ? throw std::logic_error{"in the check"} : verdict == 1; };
-  StoredProgram<TestType> program{scratch.path(""), {.keep = 1, .check = check}};
+  const auto veto = [&] { return verdict < 0 ? throw std::logic_error{"in the veto"} : verdict == 0; };
+  StoredProgram<TestType> program{scratch.path(""), {.keep = 1, .veto = veto}};
   REQUIRE(program.save(1).saved);
   const auto files = scratch.file_count();
   verdict = 0;
@@ -186,7 +186,7 @@ TEST_CASE("store: misuse is refused by name", "[store]") {
   };
   CHECK_THROWS_WITH(open({.keep = 0}), ContainsSubstring("keep: 0 is not in 1 to 1000"));
   CHECK_THROWS_WITH(open({.identity = std::string(65537, 'x')}), ContainsSubstring("identity: is longer"));
-  CHECK_THROWS_WITH(open({.device_bytes = -1}), ContainsSubstring("device_bytes"));
+  CHECK_THROWS_WITH(open({.max_device_bytes = -1}), ContainsSubstring("max_device_bytes"));
   CHECK_THROWS_WITH((CheckpointStore{Cpu{}, ""}), ContainsSubstring("folder: is empty"));
   CHECK_THROWS_WITH((CheckpointStore{Cpu{}, scratch.file("", "a file")}),
                     ContainsSubstring("cannot make the folder"));

@@ -151,7 +151,7 @@ CHECKMAT_BACKEND_TEST("cholesky: one dense row among a million causes no fill", 
     const System system{a, precision, logdet};
     const auto solver = analyse(TestType{}, system);
     REQUIRE(solver->analysis().factor_nonzeros == 2 * a.rows - 1);
-    CHECK(solver->analysis().memory_bytes < std::size_t{1000} * 1'000'000);
+    CHECK(solver->analysis().workspace_bytes < std::size_t{1000} * 1'000'000);
     expect_clean(*solver, system);
   }
 }

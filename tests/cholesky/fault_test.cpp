@@ -70,7 +70,7 @@ CHECKMAT_BACKEND_TEST("cholesky: tables of many chunks are restored at the first
 }
 
 /// The first pivot of the root.
-FaultPlan negative_pivot(Precision precision, bool persistent = false) {
+FaultOptions negative_pivot(Precision precision, bool persistent = false) {
   return {.persistent = persistent,
           .site = Site::compute,
           .element = 0,
@@ -90,7 +90,7 @@ CHECKMAT_BACKEND_TEST("cholesky: a pivot that a fault made negative is retried, 
     const Event& event = rehearsal.events->front();
     CHECK(event.operation == "cholesky-factor");
     CHECK((event.action == Action::replayed && !event.persistent && event.elements == 1));
-    CHECK((event.device == rehearsal.context.uuid() && !event.message.empty()));
+    CHECK((event.uuid == rehearsal.context.uuid() && !event.message.empty()));
     const std::vector<Index> order = rehearsal.solver->permutation();
     CHECK(order.end() - std::ranges::find(order, event.row) <= rehearsal.solver->analysis().largest_front);
     CHECK(event.row >= 0);

@@ -30,13 +30,13 @@ Index expect_no_factor(Solver& solver, const Matrix& a, Outcome outcome) {
   CHECK(report.outcome == outcome);
   CHECK(report.status == (outcome == Outcome::breakdown ? Status::unchecked : Status::clean));
   CHECK(report.faults_detected == 0);
-  CHECK((report.column >= 0 && report.column < a.rows));
+  CHECK((report.col >= 0 && report.col < a.rows));
   CHECK((!report.ok() && std::isnan(report.logdet) && !report.message.empty() && !solver.factored()));
 
   const auto [repeated, x] = solver.solve(filled(a.rows, 1.0));
   CHECK(repeated.outcome == outcome);
   CHECK(std::ranges::all_of(x, [](double untouched) { return std::isnan(untouched); }));
-  return report.column;
+  return report.col;
 }
 
 CHECKMAT_BACKEND_TEST("cholesky: an indefinite matrix, then a shifted one, then a NaN", "[cholesky]") {

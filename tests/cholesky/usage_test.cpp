@@ -54,7 +54,7 @@ struct Padded {
     return {buffer.data() + 1, shape.rows(), shape.cols(), shape.layout(), shape.leading()};
   }
 
-  HostMatrix<T> shape;
+  HostMatrixView<T> shape;
   std::vector<T> elements;
 };
 
@@ -116,7 +116,7 @@ CHECKMAT_BACKEND_TEST("cholesky: refactoring and solving allocate nothing", "[ch
     CHECK(memory.bytes < factor_bytes);
     expect_factor(system, solver.factor(system.a.view().values));
     CHECK(solver.workspace_bytes() == memory.bytes);
-    CHECK((memory.bytes > factor_bytes && memory.bytes <= analysis.memory_bytes));
+    CHECK((memory.bytes > factor_bytes && memory.bytes <= analysis.workspace_bytes));
 
     memory.most_allocations = memory.allocations;
     for (int step = 0; step < 3; ++step) {
@@ -158,11 +158,11 @@ void expect_too_large(const B& context, Index n) {
   Cholesky solver{context, a.view(), natural_order};
   const CholeskyAnalysis& analysis = solver.analysis();
   CHECK(analysis.factor_nonzeros == Size{n} * (n + 1) / 2);
-  CHECK(analysis.memory_bytes / sizeof(double) > static_cast<std::size_t>(analysis.factor_nonzeros));
+  CHECK(analysis.workspace_bytes / sizeof(double) > static_cast<std::size_t>(analysis.factor_nonzeros));
   for (int attempt = 0; attempt < 2; ++attempt) {
     CHECK_THROWS_MATCHES(solver.factor(a.view().values), OutOfMemory,
                          Catch::Matchers::Predicate<OutOfMemory>([&](const OutOfMemory& error) {
-                           return std::string{error.what()}.find(std::to_string(analysis.memory_bytes)) !=
+                           return std::string{error.what()}.find(std::to_string(analysis.workspace_bytes)) !=
                                   std::string::npos;
                          }));
   }
@@ -245,7 +245,7 @@ TEST_CASE("cholesky: a factor past 2^31 elements is right, or names the memory i
     std::size_t total = 0;
     REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);
     WARN(error.what());
-    CHECK(solver->analysis().memory_bytes > free / 10 * 9);
+    CHECK(solver->analysis().workspace_bytes > free / 10 * 9);
   }
 }
 

@@ -138,7 +138,7 @@ CHECKMAT_DEVICE_TEST(fault_free, "a campaign without faults counts block checks 
     CHECK(result.at("masked") == 5);
     CHECK(result.at("false_alarms") == 0);
     CHECK(result.at("checksums") > 0);
-    CHECK(result.at("block_checks") == 5 * result.at("checksums").get<int>());
+    CHECK(result.at("total_checksums") == 5 * result.at("checksums").get<int>());
   }
 }
 

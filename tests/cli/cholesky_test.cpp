@@ -53,7 +53,7 @@ CHECKMAT_DEVICE_TEST(direct, "a direct solve finds x and the determinant in each
     const auto result = run_json(device, cholesky({scratch.file(laplacian()), "-o", x, choice}));
     CHECK(result.at("status") == "clean");
     CHECK(result.at("outcome") == "converged");
-    CHECK(result.at("column").is_null());
+    CHECK(result.at("col").is_null());
     CHECK(result.at("backward_error") <= (single ? 1e-5 : 1e-14));
     CHECK(result.at("relative_residual") <= (single ? 1e-4 : 1e-13));
     CHECK(result.at("logdet").get<double>() == Approx(laplacian_logdet()).epsilon(single ? 1e-5 : 1e-12));
@@ -61,7 +61,7 @@ CHECKMAT_DEVICE_TEST(direct, "a direct solve finds x and the determinant in each
     constexpr int band = 2 * side - 1 + (side * side - side) * (side + 1);
     CHECK((choice.ends_with("natural") ? result.at("factor_nonzeros") == band
                                        : result.at("factor_nonzeros") < band));
-    CHECK(result.at("memory_bytes") > 4 * result.at("factor_nonzeros").get<int>());
+    CHECK(result.at("workspace_bytes") > 4 * result.at("factor_nonzeros").get<int>());
     CHECK(is_all_ones(x, single ? 1e-3 : 1e-12));
   }
 }
@@ -105,7 +105,7 @@ CHECKMAT_DEVICE_TEST(unusable_direct,
   const auto indefinite = run_json(device, cholesky({scratch.file(banner + "2 2 -1"), "-o", x}), 1);
   CHECK(indefinite.at("status") == "clean");
   CHECK(indefinite.at("outcome") == "not_positive_definite");
-  CHECK(indefinite.at("column") == 1);
+  CHECK(indefinite.at("col") == 1);
   CHECK(indefinite.at("logdet").is_null());
   CHECK(run_json(device, cholesky({scratch.file(banner + "2 2 nan"), "-o", x}), 1).at("outcome") ==
         "breakdown");

@@ -123,6 +123,24 @@ TEST_CASE("solve refuses what is not its problem, and names the file") {
                 "x.mtx: cannot write");
 }
 
+TEST_CASE("an output may replace the guess, but no other input") {
+  const Scratch scratch;
+  const std::string a = scratch.file("%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 4\n");
+  const std::string b = scratch.file("8\n", "b");
+  const std::string link = scratch.path("link");
+  std::filesystem::create_symlink(a, link);
+  const std::string before = content_of(a) + content_of(b);
+  for (const std::string& output : {a, b, link}) {
+    check_refused({"solve", a, "--rhs", b, "-o", output}, "-o: would overwrite the input");
+    check_refused({"multiply", a, b, "-o", output}, "-o: would overwrite the input");
+  }
+  CHECK(content_of(a) + content_of(b) == before);
+
+  const std::string x = scratch.file("0\n", "x");
+  run_json("cpu", {"solve", a, "--rhs", b, "--guess", x, "-o", x});
+  CHECK(content_of(x).ends_with("\n2\n"));
+}
+
 TEST_CASE("solve survives faults on a real matrix", "[data]") {
   const auto result = run_json("auto", {"solve", data_path("spd/494_bus.mtx.gz"), "--inject", "bit:3"});
   CHECK(result.at("faults_injected") == 3);

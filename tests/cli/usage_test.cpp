@@ -17,10 +17,16 @@ TEST_CASE("the help and the version go to standard output") {
   CHECK(help.exit_code == 0);
   CHECK_THAT(help.out, ContainsSubstring("--inject"));
   check_refused({}, "Usage");
+  const Run commands = run({"--help"});
+  for (const char* command : {"info", "screen", "supervise", "harden"}) {
+    CHECK_THAT(commands.out, ContainsSubstring(std::string{"\n  "} + command + ' '));
+    CHECK(run({command, "--help"}).exit_code == 0);
+  }
 }
 
 TEST_CASE("what does not exist is refused by name") {
-  check_refused({"screen"}, "'screen' is not available");
+  check_refused({"invert"},
+                "'invert' is not available: choose info|solve|multiply|campaign|screen|supervise");
   check_refused({"campaign", "lu"}, "'lu' is not available");
   check_refused({"campaign"}, "gemm|spmv|pcg|cholesky");
   check_refused({"solve"}, "MATRIX");
@@ -84,6 +90,7 @@ TEST_CASE("bad input is refused with its file, line and cause") {
   check_refused({"info", scratch.file("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 x\n")},
                 "a.mtx:3: 'x' is not a number");
   check_refused({"info", scratch.path("absent.mtx")}, "absent.mtx: cannot open");
+  check_refused({"solve", "poisson3d"}, "poisson3d: is neither a file nor a model problem");
   check_refused({"info", "box27x3:894"}, "GB of memory");
 }
 
@@ -98,7 +105,10 @@ TEST_CASE("JSON stays valid with NaN and with a name that is not UTF-8") {
 }
 
 TEST_CASE("progress is shown on a terminal and nowhere else") {
-  const Arguments arguments{"solve", "poisson2d:8", "--device", "cpu"};
+  const bool solves = GENERATE(true, false);
+  const Arguments arguments = joined(solves ? Arguments{"solve", "poisson2d:8"}
+                                            : Arguments{"screen", "--seconds", "0.001", "--precision", "f64"},
+                                     {"--device", "cpu"});
   CHECK(run(arguments).err.empty());
 
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
@@ -108,7 +118,7 @@ TEST_CASE("progress is shown on a terminal and nowhere else") {
   std::string shown;
   for (char c = 0; read(terminal, &c, 1) == 1;) shown += c;
   close(terminal);
-  CHECK_THAT(shown, ContainsSubstring("\rsolving"));
+  CHECK_THAT(shown, ContainsSubstring(solves ? "\rsolving" : "\rscreening"));
   CHECK(shown.ends_with("\r\033[K"));
 }
 

@@ -114,7 +114,7 @@ TEST_CASE("gemm: a result of more than 2^31 elements is right, and is repaired a
       gpu.set_injector(nullptr);
       if (faults > 0) inject(gpu, {.kind = FaultKind::nan, .site = Site::output, .element = n * n - 3});
       const Report report = gemm(gpu, 1, {inputs.data(), n, k}, {inputs.data() + n * k, k, n}, 0,
-                                 DeviceMatrix<BFloat16>{c.data(), n, n}, {.check = check});
+                                 DeviceMatrixView<BFloat16>{c.data(), n, n}, {.check = check});
       CHECK(report.status == (faults == 0 ? Status::clean : Status::corrected));
       for (const Event& event : *events) CHECK(std::array{event.row, event.col} == std::array{n - 3, n - 1});
 

@@ -23,7 +23,7 @@ Recipe batched(Method method) {
 
 /// What any product under one drawn fault must satisfy.
 void judge_trial(const Problem& problem, const Judge& judge, const Product& product, const Product& healthy) {
-  const FaultPlan& plan = *product.faults;
+  const FaultOptions& plan = *product.faults;
   const bool harmless = plan.site == Site::checksum || product.injected == 0;
   const bool gross = plan.kind == FaultKind::nan || plan.kind == FaultKind::tile;
   const bool incurable = plan.persistent && plan.site == Site::output;
@@ -51,7 +51,7 @@ CHECKMAT_BACKEND_TEST("gemm: no fault of any kind or site gives a wrong result i
       for (const Site site : {Site::output, Site::compute, Site::checksum}) {
         Size injected = 0;
         for (std::size_t trial = 0; trial < 12; ++trial) {
-          const FaultPlan plan{
+          const FaultOptions plan{
               .kind = fault_kinds[trial % 6], .persistent = trial >= 6, .site = site, .seed = ++seed};
           const Product product = run(context, problem, plan);
           judge_trial(problem, judge, product, healthy);
@@ -77,7 +77,8 @@ CHECKMAT_BACKEND_TEST("gemm: many faults at once are repaired, in every family",
                                             .family = static_cast<Family>(family)});
       const Judge judge{problem};
       for (const FaultKind kind : {FaultKind::nan, FaultKind::burst}) {
-        const Product product = run(context, problem, FaultPlan{.kind = kind, .count = 40, .seed = family});
+        const Product product =
+            run(context, problem, FaultOptions{.kind = kind, .count = 40, .seed = family});
         judge.expect(product, Status::corrected, Within::floor);
       }
     }
@@ -93,10 +94,10 @@ CHECKMAT_BACKEND_TEST("gemm: a flip of any bit is repaired, or is below the floo
     for (int bit = 0; bit < (stored.strict ? 32 : 8 * stored.bytes); ++bit) {
       const bool repeating = bit % 2 == 0;
       const Product product = run(context, problem,
-                                  FaultPlan{.persistent = repeating,
-                                            .site = repeating ? Site::compute : Site::output,
-                                            .element = 7919 * Size{bit},
-                                            .bit = bit});
+                                  FaultOptions{.persistent = repeating,
+                                               .site = repeating ? Site::compute : Site::output,
+                                               .element = 7919 * Size{bit},
+                                               .bit = bit});
       REQUIRE(product.injected == 1);
       judge.expect(product, product.events.empty() ? Status::clean : Status::corrected, Within::floor);
     }
@@ -133,7 +134,7 @@ CHECKMAT_BACKEND_TEST("gemm: an event locates the fault, and the repair touches 
         const Place at = judge.largest(corner, 4, 4);
         const Product product = run(context, problem, sign_flip(problem, at));
         check_one_repair(problem, judge, product, healthy, at);
-        CHECK(product.events[0].device == context.uuid());
+        CHECK(product.events[0].uuid == context.uuid());
       }
     }
   }
@@ -143,9 +144,9 @@ CHECKMAT_BACKEND_TEST("gemm: a bad tile makes one event, which counts its elemen
   const TestType context;
   for (const Method method : methods<TestType>()) {
     const Problem problem = make_problem({.method = method, .m = 256, .n = 160, .k = 8, .beta = 1});
-    const Product product =
-        run(context, problem,
-            FaultPlan{.kind = FaultKind::tile, .site = Site::output, .element = problem.element({200, 130})});
+    const Product product = run(
+        context, problem,
+        FaultOptions{.kind = FaultKind::tile, .site = Site::output, .element = problem.element({200, 130})});
     Judge{problem}.expect(product, Status::corrected, Within::floor);
     INFO(describe(problem.recipe, product));
     REQUIRE(product.events.size() == 1);
@@ -161,7 +162,7 @@ CHECKMAT_BACKEND_TEST("gemm: a persistent fault is told from a transient one", "
     const Problem problem = make_problem(batched(method));
     const Judge judge{problem};
     const Place at = judge.largest({0, 0, 1}, 30, 150);
-    const auto expect = [&](const char* step, const FaultPlan& plan, Status status, bool persistent) {
+    const auto expect = [&](const char* step, const FaultOptions& plan, Status status, bool persistent) {
       const Product product = run(context, problem, plan);
       judge.expect(product, status);
       INFO(step << ": " << describe(problem.recipe, product));
@@ -220,7 +221,7 @@ CHECKMAT_BACKEND_TEST("gemm: a fault in the saved copy of C does not pass for a 
   const TestType context;
   const Problem problem = make_problem({.method = {Precision::f64, GemmCheck::twice}, .beta = 1});
   for (const FaultKind kind : {FaultKind::zero, FaultKind::nan}) {
-    const Product product = run(context, problem, FaultPlan{.kind = kind, .site = Site::snapshot});
+    const Product product = run(context, problem, FaultOptions{.kind = kind, .site = Site::snapshot});
     CHECK(product.report.status == Status::failed);
     CHECK((product.events.size() == 1 && product.events[0].site == Site::snapshot));
   }
@@ -306,7 +307,7 @@ TEST_CASE("gemm: a strict product catches an error that rounding to BF16 hides",
     while (std::abs(judge.exact(at) - 6) > 1.5) ++at.col;
     const Product product =
         run(gpu, problem,
-            FaultPlan{.site = Site::output, .element = problem.element(at), .bit = strict ? 18 : 2});
+            FaultOptions{.site = Site::output, .element = problem.element(at), .bit = strict ? 18 : 2});
     judge.expect(product, strict ? Status::corrected : Status::clean, Within::floor);
     const double error = std::abs(product.c[problem.c.index(at)] - judge.exact(at));
     CHECK((strict ? error < 0.02 : error > 0.1));

@@ -157,7 +157,7 @@ CHECKMAT_BACKEND_TEST("gemm: the trailing update of an LU factorisation works wi
       for (const int faults : {0, 1}) {
         CAPTURE(layout, check, faults);
         context.set_injector(std::make_shared<Injector>(
-            FaultPlan{.kind = FaultKind::tile, .count = faults, .site = Site::output}));
+            FaultOptions{.kind = FaultKind::tile, .count = faults, .site = Site::output}));
         auto cells = upload(context, before);
         const MatrixView<double, typename TestType::Space> whole{cells.data(), n, n, layout};
         const Report report =

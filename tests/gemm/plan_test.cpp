@@ -107,8 +107,8 @@ CHECKMAT_BACKEND_TEST("gemm: two contexts work on two threads", "[gemm]") {
     std::vector<Product> products;
     products.reserve(20);
     for (int round = 0; round < 20; ++round)
-      products.push_back(
-          run(context, problem, FaultPlan{.kind = FaultKind::nan, .count = round % 2, .site = Site::output}));
+      products.push_back(run(context, problem,
+                             FaultOptions{.kind = FaultKind::nan, .count = round % 2, .site = Site::output}));
     return products;
   };
   const Problem one = make_problem({.method = {Precision::f64, GemmCheck::checksums}, .beta = 1});

@@ -207,7 +207,7 @@ CHECKMAT_BACKEND_TEST("gemm: huge, tiny and subnormal data is clean, and a fault
         const Judge judge{problem};
         judge.expect(run(context, problem), Status::clean);
         const Place at = judge.largest({}, 40, 70);
-        FaultPlan fault = sign_flip(problem, at);
+        FaultOptions fault = sign_flip(problem, at);
         // Tensor cores need not keep sums below FP32's normal range, so no small error there is a fault.
         const bool tensor = method.precision != Precision::f64 && method.precision != Precision::f32;
         if (tensor && std::abs(judge.exact(at)) < 0x1p-120) fault.kind = FaultKind::nan;

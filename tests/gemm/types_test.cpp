@@ -92,32 +92,33 @@ TEST_CASE("16 bits: NaN stays NaN, whatever its payload", "[gemm]") {
 }
 
 static_assert(sizeof(Half) == 2 && sizeof(BFloat16) == 2);
-static_assert(std::is_convertible_v<HostMatrix<float>, HostMatrix<const float>>);
-static_assert(!std::is_convertible_v<HostMatrix<const float>, HostMatrix<float>>);
-static_assert(!std::is_convertible_v<HostMatrix<float>, DeviceMatrix<float>>);
-static_assert(!std::is_convertible_v<HostMatrix<Half>, HostMatrix<const BFloat16>>);
+static_assert(std::is_convertible_v<HostMatrixView<float>, HostMatrixView<const float>>);
+static_assert(!std::is_convertible_v<HostMatrixView<const float>, HostMatrixView<float>>);
+static_assert(!std::is_convertible_v<HostMatrixView<float>, DeviceMatrixView<float>>);
+static_assert(!std::is_convertible_v<HostMatrixView<Half>, HostMatrixView<const BFloat16>>);
 
 TEST_CASE("matrix view: elements lie where the layout says", "[gemm]") {
   std::array<double, 100> cells{};
-  const HostMatrix<double> by_columns{cells.data(), 3, 5};
-  const HostMatrix<double> by_rows{cells.data(), 3, 5, Layout::row_major};
+  const HostMatrixView<double> by_columns{cells.data(), 3, 5};
+  const HostMatrixView<double> by_rows{cells.data(), 3, 5, Layout::row_major};
   CHECK(by_columns.offset(1, 2) == 7);
   CHECK(by_rows.offset(2, 1) == 11);
   CHECK(by_rows.batches() == 1);
-  CHECK(HostMatrix<double>{cells.data(), 3, 5, Layout::column_major, 4}.batched(2, 50).offset(1, 2, 1) == 59);
-  CHECK(HostMatrix<double>{cells.data(), 3, 5, Layout::row_major, 8}.batched(2, 0).offset(1, 2, 1) == 10);
-  CHECK(HostMatrix<double>{nullptr, 70000, 70000}.offset(1, 69999) == 4899930001);
+  CHECK(HostMatrixView<double>{cells.data(), 3, 5, Layout::column_major, 4}.batched(2, 50).offset(1, 2, 1) ==
+        59);
+  CHECK(HostMatrixView<double>{cells.data(), 3, 5, Layout::row_major, 8}.batched(2, 0).offset(1, 2, 1) == 10);
+  CHECK(HostMatrixView<double>{nullptr, 70000, 70000}.offset(1, 69999) == 4899930001);
 }
 
 TEST_CASE("matrix view: a transpose, a block and a read-only view name the same elements", "[gemm]") {
   std::array<double, 100> cells{};
-  const auto address = [](HostMatrix<const double> view, Size row, Size col) {
+  const auto address = [](HostMatrixView<const double> view, Size row, Size col) {
     return view.data() + view.offset(row, col, view.batches() - 1);
   };
   for (const Layout layout : {Layout::column_major, Layout::row_major}) {
-    const auto whole = HostMatrix<double>{cells.data(), 4, 6, layout, 7}.batched(2, 50);
+    const auto whole = HostMatrixView<double>{cells.data(), 4, 6, layout, 7}.batched(2, 50);
     const auto transposed = whole.transposed();
-    const HostMatrix<const double> block = whole.block(1, 2, 2, 3);
+    const HostMatrixView<const double> block = whole.block(1, 2, 2, 3);
     CHECK((std::array{transposed.rows(), transposed.cols(), block.rows(), block.cols()} ==
            std::array<Size, 4>{6, 4, 2, 3}));
     CHECK(address(whole, 2, 4) == &cells.at(layout == Layout::column_major ? 80 : 68));

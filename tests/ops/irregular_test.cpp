@@ -99,7 +99,7 @@ CHECKMAT_BACKEND_TEST("irregular: a column takes 0, 1, 2 or 4 bytes, as its slic
     CAPTURE(reach);
     const auto a = jittered_band(reach, random);
     SparseOperator op{TestType{}, a.view(), {.ell_width = 8}};
-    CHECK(static_cast<double>(op.matrix_bytes()) / static_cast<double>(op.nonzeros()) ==
+    CHECK(static_cast<double>(op.matrix_bytes()) / static_cast<double>(op.entries()) ==
           Catch::Approx(8.2 + bytes).margin(0.1));
     const auto x = normal_vector(a.cols, random);
     CHECK(rows_beyond_rounding(multiply(op, x).y, 1, a, x) == 0);
@@ -117,7 +117,7 @@ CHECKMAT_BACKEND_TEST("irregular: rows of unlike length are stored without paddi
     CAPTURE(reach);
     const auto a = ragged_band(rows, reach, random);
     SparseOperator op{TestType{}, a.view()};
-    CHECK(static_cast<double>(op.matrix_bytes()) / static_cast<double>(op.nonzeros()) ==
+    CHECK(static_cast<double>(op.matrix_bytes()) / static_cast<double>(op.entries()) ==
           Catch::Approx((8 + bytes) * 1.04 + 0.45).margin(0.25));
     const auto x = normal_vector(a.cols, random);
     const auto [report, y] = multiply(op, x);
@@ -153,14 +153,14 @@ CHECKMAT_BACKEND_TEST("irregular: the format and the split follow the rows, unle
   Random random{1};
   const TestType context;
   std::vector<int> lengths(4000, 6);
-  CHECK(SparseOperator{context, random_matrix(lengths, 9000, random).view()}.coo_nonzeros() == 0);
+  CHECK(SparseOperator{context, random_matrix(lengths, 9000, random).view()}.coo_entries() == 0);
   lengths[77] = 90000;
   const auto a = random_matrix(lengths, 9000, random);
   const SparseOperator op{context, a.view()};
   CHECK(op.format() == Format::hyb);
-  CHECK((op.coo_nonzeros() > 89000 && op.coo_nonzeros() < 90000));
+  CHECK((op.coo_entries() > 89000 && op.coo_entries() < 90000));
   CHECK_FALSE(op.cooperates());
-  CHECK(SparseOperator{context, a.view(), {.ell_width = 4}}.coo_nonzeros() == 3999 * 2 + 89996);
+  CHECK(SparseOperator{context, a.view(), {.ell_width = 4}}.coo_entries() == 3999 * 2 + 89996);
   CHECK(SparseOperator{context, a.view(), {.cooperation = Cooperation::always}}.cooperates());
   CHECK(SparseOperator{context, random_matrix({5000, 7000}, 9000, random).view()}.format() == Format::csr);
 
@@ -185,7 +185,7 @@ CHECKMAT_BACKEND_TEST("irregular: no fault in any storage is silently wrong",
     SparseOperator op{context, a.view(), options};
     int corrected = 0;
     for (std::uint64_t seed = 0; seed < 144; ++seed) {
-      const FaultPlan plan{.kind = fault_kinds[seed % 6], .persistent = seed / 6 % 4 == 0, .seed = seed};
+      const FaultOptions plan{.kind = fault_kinds[seed % 6], .persistent = seed / 6 % 4 == 0, .seed = seed};
       const auto beta = static_cast<double>(seed / 24 % 2);
       CAPTURE(&options - every_storage.data(), seed);
       inject(context, plan);

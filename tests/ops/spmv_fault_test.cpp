@@ -32,10 +32,10 @@ void check_every_kind_and_site(Format format) {
     Size corrected = 0;
     int unread = 0;
     for (int trial = 0; trial < 96; ++trial) {
-      const FaultPlan plan{.kind = fault_kinds[static_cast<std::size_t>(trial % 6)],
-                           .persistent = trial / 6 % 4 == 0,
-                           .site = site,
-                           .seed = ++seed};
+      const FaultOptions plan{.kind = fault_kinds[static_cast<std::size_t>(trial % 6)],
+                              .persistent = trial / 6 % 4 == 0,
+                              .site = site,
+                              .seed = ++seed};
       const double beta = trial / 6 % 3;
       CAPTURE(to_string(format), sizeof(T), to_string(site), to_string(plan.kind), plan.persistent, seed,
               beta);
@@ -131,7 +131,7 @@ CHECKMAT_BACKEND_TEST("spmv faults: the event tells what happened and what was d
   const auto x = normal_vector(a.cols, random);
   SparseOperator op{context, a.view()};
   const auto right = multiply(op, x).y;
-  const auto struck = [&](const FaultPlan& plan, Status status, Action action) {
+  const auto struck = [&](const FaultOptions& plan, Status status, Action action) {
     events->clear();
     inject(context, plan);
     const auto [report, y] = multiply(op, x);
@@ -141,7 +141,7 @@ CHECKMAT_BACKEND_TEST("spmv faults: the event tells what happened and what was d
     CHECK(events->front().action == action);
     CHECK(events->front().persistent == plan.persistent);
     CHECK(events->front().operation == "spmv");
-    CHECK(events->front().device == context.uuid());
+    CHECK(events->front().uuid == context.uuid());
     return y;
   };
 

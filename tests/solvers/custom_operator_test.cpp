@@ -122,7 +122,7 @@ CHECKMAT_BACKEND_TEST("custom operator: injected faults are never silently wrong
   const Size iterations = require_solved(solver, a, b);
   int detected = 0;
   for (std::uint64_t seed = 0; seed < 360; ++seed) {
-    const FaultPlan plan{
+    const FaultOptions plan{
         .kind = fault_kinds[seed % 6], .persistent = seed / 6 % 3 == 2, .window = iterations, .seed = seed};
     inject(context, plan);
     const auto [report, x] = solver(b);

@@ -132,8 +132,8 @@ CHECKMAT_BACKEND_TEST("pcg checkpoints: another system's are refused, and damage
   std::filesystem::resize_file(scratch.path("checkpoint-000000000002.ckpt"), 1000);
   const SolveReport report = attempt(checkpoints, {.record_history = true});
   CHECK((report.ok() && report.resumed_from == 5));
-  REQUIRE(report.checkpoint_warnings.size() == 1);
-  CHECK_THAT(report.checkpoint_warnings[0], ContainsSubstring("000002.ckpt: has 1000 bytes"));
+  REQUIRE(report.warnings.size() == 1);
+  CHECK_THAT(report.warnings[0], ContainsSubstring("000002.ckpt: has 1000 bytes"));
   REQUIRE(std::ssize(report.history) == report.iterations + 1);
   CHECK((std::isnan(report.history[5]) && report.history[6] > 0));
 }
@@ -143,7 +143,7 @@ CHECKMAT_BACKEND_TEST("pcg checkpoints: a solve that its callback stops saves wh
   const TestType context;
   const auto a = model_problem("poisson2d:12");
   const SparseOperator op{context, a.view()};
-  Pcg pcg{op, Jacobi{op}, {.check_interval = 6, .on_progress = [](const Progress& at) {
+  Pcg pcg{op, Jacobi{op}, {.check_interval = 6, .on_progress = [](const PcgProgress& at) {
                              return at.iteration < 12;
                            }}};
   const Scratch scratch;

@@ -26,7 +26,7 @@ void check_every_kind_and_site(const char* problem, int trials) {
   for (const Site site : pcg_sites) {
     Size detected = 0;
     for (int trial = 0; trial < trials; ++trial) {
-      const FaultPlan plan = plan_of_trial(trial, site, iterations, ++seed);
+      const FaultOptions plan = plan_of_trial(trial, site, iterations, ++seed);
       CAPTURE(problem, to_string(site));
       Pcg pcg{op, Jacobi{op}, options};
       inject(context, plan);
@@ -125,7 +125,7 @@ CHECKMAT_BACKEND_TEST("pcg faults: writes from outside the injector are found to
   auto x = allocate<double>(context, a.rows);
   const auto solve_and_spoil = [&](auto& victim) {
     bool spoiled = false;
-    const auto spoil = [&](const Progress& progress) {
+    const auto spoil = [&](const PcgProgress& progress) {
       if (progress.iteration == 50 && !std::exchange(spoiled, true)) {
         auto elements = download(context, victim);
         elements[321] = std::nextafter(elements[321], 9.0);

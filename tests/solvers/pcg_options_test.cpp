@@ -22,8 +22,8 @@ CHECKMAT_BACKEND_TEST("pcg options: the limit, atol, the history and the callbac
   CHECK(limited.report.relative_residual == Catch::Approx(relative_residual(a, limited.x, b)));
   CHECK(solve(context, a, b, {.max_iterations = 0}).report.relative_residual == 1);
 
-  std::vector<Progress> seen;
-  const auto watch = [&](const Progress& progress) {
+  std::vector<PcgProgress> seen;
+  const auto watch = [&](const PcgProgress& progress) {
     seen.push_back(progress);
     return true;
   };
@@ -40,7 +40,8 @@ CHECKMAT_BACKEND_TEST("pcg options: the limit, atol, the history and the callbac
   CHECK(seen[2].residual_norm == Catch::Approx(full.history[40]));
 
   const auto stopped =
-      solve(context, a, b, {.on_progress = [](const Progress& progress) { return progress.iteration == 0; }})
+      solve(context, a, b,
+            {.on_progress = [](const PcgProgress& progress) { return progress.iteration == 0; }})
           .report;
   CHECK((stopped.outcome == Outcome::max_iterations && stopped.iterations == 50));
   CHECK_THAT(stopped.message, ContainsSubstring("callback"));

@@ -25,7 +25,7 @@ void check_struck_solves(const char* name, int trials) {
   for (const Site site : pcg_sites) {
     Size detected = 0;
     for (int trial = 0; trial < trials; ++trial) {
-      const FaultPlan plan = plan_of_trial(trial, site, iterations, ++seed);
+      const FaultOptions plan = plan_of_trial(trial, site, iterations, ++seed);
       CAPTURE(name, to_string(site));
       inject(context, plan);
       const auto solved = solver(b);

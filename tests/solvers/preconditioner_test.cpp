@@ -75,7 +75,7 @@ CHECKMAT_BACKEND_TEST("preconditioners: the SPD collection converges wherever Ja
     CAPTURE(line[0]);
     std::vector<AnySolver<double>> solvers{solver_of(op, Amg{op})};
     if (std::same_as<typename TestType::Space, Device> ||
-        std::stod(line[6]) * static_cast<double>(op.nonzeros()) < 2e7) {
+        std::stod(line[6]) * static_cast<double>(op.entries()) < 2e7) {
       solvers.insert(solvers.end(), {named_solver("amg", op, a), solver_of(op, Chebyshev{op}),
                                      solver_of(op, BlockJacobi{op})});
     }

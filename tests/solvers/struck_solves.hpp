@@ -16,7 +16,7 @@ inline constexpr std::array pcg_sites{Site::compute,        Site::output,   Site
                                       Site::preconditioner, Site::snapshot, Site::checksum};
 
 /// Trials cycle over the kinds, and every third cycle is persistent.
-inline FaultPlan plan_of_trial(int trial, Site site, Size iterations, std::uint64_t seed) {
+inline FaultOptions plan_of_trial(int trial, Site site, Size iterations, std::uint64_t seed) {
   return {.kind = fault_kinds[static_cast<std::size_t>(trial % 6)],
           .persistent = trial / 6 % 3 == 2,
           .site = site,
@@ -27,7 +27,7 @@ inline FaultPlan plan_of_trial(int trial, Site site, Size iterations, std::uint6
 /// Only a persistent fault may fail the solve. A transient one may cost a tenth more iterations and one check
 /// interval.
 template <class T>
-void require_survived(const Solved<T>& solved, const FaultPlan& plan, const PcgOptions& options,
+void require_survived(const Solved<T>& solved, const FaultOptions& plan, const PcgOptions& options,
                       const CsrMatrix<T>& a, const std::vector<T>& b) {
   const SolveReport& report = solved.report;
   CAPTURE(sizeof(T), to_string(plan.kind), plan.persistent, plan.seed, report.message);

@@ -82,7 +82,7 @@ Solved<T> solve(const Context& context, const CsrMatrix<T>& a, const std::vector
 }
 
 template <class Context>
-std::shared_ptr<Injector> inject(Context& context, const FaultPlan& plan) {
+std::shared_ptr<Injector> inject(Context& context, const FaultOptions& plan) {
   auto injector = std::make_shared<Injector>(plan);
   context.set_injector(injector);
   return injector;

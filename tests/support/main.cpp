@@ -26,6 +26,7 @@ struct Case {
   bool needs_gpu = false;
   bool needs_data = false;
   bool slow = false;
+  bool timed = false;  ///< another test on the machine would distort its clock
 };
 
 std::vector<Case> selected_cases(const Catch::Config& config) {
@@ -37,7 +38,8 @@ std::vector<Case> selected_cases(const Catch::Config& config) {
     cases.push_back({.name = info.name,
                      .needs_gpu = tags.find("[cuda]") != std::string::npos,
                      .needs_data = tags.find("[data]") != std::string::npos,
-                     .slow = tags.find("[slow]") != std::string::npos});
+                     .slow = tags.find("[slow]") != std::string::npos,
+                     .timed = tags.find("[timed]") != std::string::npos});
   }
   return cases;
 }
@@ -62,7 +64,7 @@ void list_for_ctest(std::vector<Case> cases) {
     std::cout << "add_test(" << name << " \"${program}\" [==[" << filter_for(test) << "]==])\n"
               << "set_tests_properties(" << name << " PROPERTIES SKIP_RETURN_CODE " << skipped_exit_code
               << " LABELS \"" << (test.needs_gpu ? "cuda" : "cpu") << (test.needs_data ? ";data" : "")
-              << (test.slow ? ";slow" : "") << "\")\n";
+              << (test.slow ? ";slow" : "") << '"' << (test.timed ? " RUN_SERIAL ON" : "") << ")\n";
   }
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <memory_resource>
 
-#include <checkmat/backend/settings.hpp>
+#include <checkmat/backend/detail/settings.hpp>
 #include <checkmat/core/types.hpp>
 #include <checkmat/formats/format.hpp>
 
@@ -41,6 +41,13 @@ struct Access {
     requires std::is_class_v<Handle>
   [[nodiscard]] static const auto& state(const Handle& handle) {
     return handle.state_;
+  }
+
+  /// For a handle that only the library may construct.
+  template <class Handle, std::copy_constructible... Parts>
+    requires std::is_class_v<Handle>
+  [[nodiscard]] static Handle make(const Parts&... parts) {
+    return Handle{parts...};
   }
 };
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <memory_resource>
 
-#include <checkmat/backend/context.hpp>
-#include <checkmat/backend/cpu/runtime.hpp>
+#include <checkmat/backend/detail/context.hpp>
+#include <checkmat/backend/detail/cpu_runtime.hpp>
 
 namespace checkmat {
 

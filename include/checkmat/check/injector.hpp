@@ -21,7 +21,7 @@ enum class FaultKind : std::uint8_t {
 [[nodiscard]] std::string_view to_string(FaultKind kind);
 
 /// The faults that strike each operation.
-struct FaultPlan {
+struct FaultOptions {
   static constexpr int max_count = 1000;
 
   FaultKind kind = FaultKind::bit;
@@ -44,9 +44,9 @@ class StrikeDraw;
 class Injector {
  public:
   /// Throws InvalidArgument for a count, window, element or bit out of range.
-  explicit Injector(const FaultPlan& plan);
+  explicit Injector(const FaultOptions& options);
 
-  [[nodiscard]] const FaultPlan& plan() const { return plan_; }
+  [[nodiscard]] const FaultOptions& options() const { return options_; }
 
   /// The faults so far that changed at least one bit. A persistent one counts once.
   [[nodiscard]] Size faults_injected() const { return injected_; }
@@ -54,7 +54,7 @@ class Injector {
  private:
   friend class detail::StrikeDraw;
 
-  FaultPlan plan_;
+  FaultOptions options_;
   std::uint64_t draws_ = 0;
   Size injected_ = 0;
 };

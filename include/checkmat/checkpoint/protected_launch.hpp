@@ -1,6 +1,7 @@
 #pragma once
 
 // What `checkmat harden` turns a pragma and its launch into. Nothing here is meant to be called by hand.
+// Users may keep its output, so the path of this file, and what that output names, cannot change.
 
 #include <array>
 #include <concepts>

@@ -32,7 +32,7 @@ class CheckpointStore {
   /// flight. Throws CheckpointError if another store holds it, or its checkpoints have another identity.
   CheckpointStore(const B& context, const std::filesystem::path& folder, CheckpointOptions options = {})
       : context_{context},
-        core_{detail::open_store(detail::Access::state(context), folder, std::move(options))} {}
+        state_{detail::open_store(detail::Access::state(context), folder, std::move(options))} {}
 
   /// Registers memory under a name of 1 to 255 bytes; a store takes up to 65,536. It must stay where it is
   /// for as long as saves and restores use it. A name that is added again moves to the new memory. The first
@@ -43,9 +43,9 @@ class CheckpointStore {
     constexpr bool on_device = std::same_as<Space, Device>;
     if (on_device && !region.empty() && region.data() != nullptr)
       detail::Access::state(context_)->require_reachable("region", region.data());
-    core_->add(name, {{detail::stored_kind<T>(), sizeof(T), region.size()},
-                      reinterpret_cast<std::byte*>(region.data()),
-                      on_device});
+    state_->add(name, {{detail::stored_kind<T>(), sizeof(T), region.size()},
+                       reinterpret_cast<std::byte*>(region.data()),
+                       on_device});
   }
 
   /// The same for a Buffer, or a host range such as a std::vector.
@@ -64,33 +64,35 @@ class CheckpointStore {
 
   /// Saves every region, after the context's earlier work, and blocks until the checkpoint is safe on disk.
   /// `step` is the caller's own mark, which restore() hands back. It first does what wait() does.
-  SaveReport save(Size step) { return core_->save(step, nullptr); }
+  SaveReport save(Size step) { return state_->save(step, nullptr); }
 
   /// The same for some regions only. A constant one is written by the first save and shared by the later
   /// ones.
-  SaveReport save(Size step, const CheckpointContents& contents) { return core_->save(step, &contents); }
+  SaveReport save(Size step, const CheckpointContents& contents) { return state_->save(step, &contents); }
 
   /// Copies the regions and returns, while a thread writes the copies. Host regions are copied at once, and
   /// device regions in the stream's order, so both may be changed straight away. Returns false after a veto.
   /// It first does what wait() does. The memory for the copies is allocated on first use, and kept.
   /// Unlike save(), it does not wait for work in the stream that still has to write a host region.
-  bool save_async(Size step) { return core_->save_async(step, nullptr); }
+  bool save_async(Size step) { return state_->save_async(step, nullptr); }
   bool save_async(Size step, const CheckpointContents& contents) {
-    return core_->save_async(step, &contents);
+    return state_->save_async(step, &contents);
   }
 
   /// Waits for the asynchronous save in flight, and throws its error if it had one. The destructor cannot, so
   /// call this after the last.
-  SaveReport wait() { return core_->wait(); }
+  SaveReport wait() { return state_->wait(); }
 
   /// Loads the newest checkpoint that is whole; it blocks. Throws CheckpointError, with the regions
   /// untouched, if there are checkpoints but none is whole, or their regions differ from these in name, type
   /// or length.
-  RestoreReport restore() { return core_->restore(); }
+  RestoreReport restore() { return state_->restore(); }
 
  private:
+  friend struct detail::Access;
+
   B context_;
-  std::unique_ptr<detail::StoreCore> core_;
+  std::unique_ptr<detail::StoreCore> state_;
 };
 
 }  // namespace checkmat

@@ -3,6 +3,7 @@
 // What a CheckpointStore is told, and what it answers.
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -19,13 +20,13 @@ struct CheckpointOptions {
 
   int keep = 3;  ///< the newest checkpoints that stay on disk, 1 to 1000
 
-  /// Whether the state is sound; false vetoes the save. It runs on the saving thread just after the regions
+  /// Returns true to stop a save of corrupt state. It runs on the saving thread just after the regions
   /// are captured, so that it sees any damage which the checkpoint would hold. It must not change them.
-  std::function<bool()> check{};
+  std::function<bool()> veto{};
 
   /// The most device memory that save_async() may hold for its copies; the rest goes to pinned host memory.
   /// If unset, half of what is free.
-  std::optional<Size> device_bytes{};
+  std::optional<Size> max_device_bytes{};
 };
 
 struct [[nodiscard]] SaveReport {
@@ -33,13 +34,13 @@ struct [[nodiscard]] SaveReport {
   Size step = 0;
   Size bytes = 0;      ///< written by this save
   double seconds = 0;  ///< from the call until the checkpoint was safe on disk
-  std::string file{};
+  std::filesystem::path file{};
 };
 
 struct [[nodiscard]] RestoreReport {
   bool restored = false;  ///< false only if the folder holds no checkpoint at all
   Size step = 0;
-  std::string file{};
+  std::filesystem::path file{};
   std::vector<std::string> left_out{};  ///< the regions that were dead in it, and so are as they were
   std::vector<std::string> skipped{};   ///< for each newer checkpoint, its file and what is wrong with it
 };

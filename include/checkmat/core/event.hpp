@@ -21,6 +21,8 @@ enum class Site : std::uint8_t {
   snapshot,        ///< the state that a solver rolls back to
   checksum,        ///< a checksum, digest or parity word
   factor,          ///< a stored factor, or an update that waits for its supernode's parent
+  halo,            ///< the elements of a vector that one rank sends to another
+  reduction,       ///< a rank's share of a sum over all ranks, or the result
 };
 
 /// What was done about a fault.
@@ -47,7 +49,7 @@ struct Event {
   Size iteration = -1;      ///< −1 outside a solver
   double gap = 0;           ///< what the check measured; 0 for an exact digest
   double threshold = 0;     ///< what the check allowed; 0 for an exact digest
-  std::string device;       ///< the GPU's UUID, or "cpu"
+  std::string uuid;         ///< the GPU's, or "cpu"
   std::string message;      ///< the finding, in a sentence
 };
 

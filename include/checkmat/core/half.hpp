@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <checkmat/core/arithmetic.hpp>
+#include <checkmat/core/detail/arithmetic.hpp>
 
 namespace checkmat {
 

@@ -84,10 +84,10 @@ class MatrixView {
 
 template <class T>
   requires Element<std::remove_const_t<T>>
-using HostMatrix = MatrixView<T, Host>;
+using HostMatrixView = MatrixView<T, Host>;
 
 template <class T>
   requires Element<std::remove_const_t<T>>
-using DeviceMatrix = MatrixView<T, Device>;
+using DeviceMatrixView = MatrixView<T, Device>;
 
 }  // namespace checkmat

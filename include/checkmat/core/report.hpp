@@ -45,13 +45,13 @@ struct [[nodiscard]] SolveReport {
   Size iterations = 0;           ///< those that led to x; in a direct solve, the refinements
   Size repeated_iterations = 0;  ///< those that rollbacks threw away
   double residual_norm = 0;  ///< ‖b − Ax‖₂, recomputed from x by the operator; NaN if the status is `failed`
-  double relative_residual = 0;  ///< residual_norm / ‖b‖₂; 0 for b = 0
-  double backward_error = 0;     ///< of a direct solve: ‖b − Ax‖ / (‖A‖·‖x‖ + ‖b‖), in the ∞-norm
-  std::vector<double> history;   ///< on request: the recurrence's ‖r‖₂ at iteration 0, 1, …
-  std::string message;           ///< why, if the report is not ok()
-  Size resumed_from = 0;         ///< the iteration of the checkpoint that the solve went on from, or 0
-  std::vector<std::string>
-      checkpoint_warnings{};  ///< the damaged ones passed over, and a last save that failed
+  double relative_residual = 0;         ///< residual_norm / ‖b‖₂; 0 for b = 0
+  double backward_error = 0;            ///< of a direct solve: ‖b − Ax‖ / (‖A‖·‖x‖ + ‖b‖), in the ∞-norm
+  std::vector<double> history;          ///< on request: the recurrence's ‖r‖₂ at iteration 0, 1, …
+  std::string message;                  ///< why, if the report is not ok()
+  Size resumed_from = 0;                ///< the iteration of the checkpoint that the solve went on from, or 0
+  std::vector<std::string> warnings{};  ///< damaged checkpoints passed over, and a last save that failed
+  std::vector<int> faulty_ranks{};      ///< of a solve over MPI: those that had a fault, rising
 
   /// Whether x solves the system: `converged`, and not `failed`.
   [[nodiscard]] bool ok() const { return status != Status::failed && outcome == Outcome::converged; }
@@ -63,7 +63,7 @@ struct [[nodiscard]] FactorReport {
   Size faults_detected = 0;
   Size suspicions_cleared = 0;
   Outcome outcome = Outcome::breakdown;
-  Index column = -1;    ///< where it stopped, in the caller's numbering; −1 if ok()
+  Index col = -1;       ///< where it stopped, in the caller's numbering; −1 if ok()
   double logdet = 0;    ///< ln det A; NaN unless ok()
   std::string message;  ///< why, if the report is not ok()
 

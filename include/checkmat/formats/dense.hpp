@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <checkmat/core/matrix_view.hpp>
 #include <checkmat/core/types.hpp>
 
 namespace checkmat {
@@ -12,6 +13,9 @@ struct DenseMatrix {
   Index rows = 0;
   Index cols = 0;
   std::vector<T> values;
+
+  [[nodiscard]] HostMatrixView<T> view() { return {values.data(), rows, cols}; }
+  [[nodiscard]] HostMatrixView<const T> view() const { return {values.data(), rows, cols}; }
 };
 
 }  // namespace checkmat

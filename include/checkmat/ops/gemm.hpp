@@ -55,7 +55,8 @@ class Gemm {
   template <Element T>
   PendingReport multiply_async(Scalar<T> alpha, detail::GemmInput<T, B> a, detail::GemmInput<T, B> b,
                                Scalar<T> beta, MatrixView<T, Space> c) {
-    return {state_, state_->enqueue(detail::gemm_call(alpha, a, b, beta, c, options_))};
+    return detail::Access::make<PendingReport>(
+        state_, state_->enqueue(detail::gemm_call(alpha, a, b, beta, c, options_)));
   }
 
   [[nodiscard]] const B& context() const { return context_; }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include <checkmat/backend/concepts.hpp>
 #include <checkmat/core/report.hpp>
 #include <checkmat/ops/detail/verdict_counts.hpp>
 
@@ -21,12 +22,6 @@ concept VerdictSource = requires(Plan plan) {
 /// The report of an operation that has been enqueued. It keeps the plan alive.
 class [[nodiscard]] PendingReport {
  public:
-  template <detail::VerdictSource Plan>
-  PendingReport(std::shared_ptr<Plan> plan, const detail::VerdictCounts& seen)
-      : plan_{std::move(plan)},
-        collect_{[](void* source) { return static_cast<Plan*>(source)->collect(); }},
-        seen_{seen} {}
-
   /// Waits for the context's stream, and calls the event handler.
   ///
   /// A plan's asynchronous operations share one log, so the report gives the worst status of this operation,
@@ -47,6 +42,14 @@ class [[nodiscard]] PendingReport {
   }
 
  private:
+  friend struct detail::Access;
+
+  template <detail::VerdictSource Plan>
+  PendingReport(std::shared_ptr<Plan> plan, const detail::VerdictCounts& seen)
+      : plan_{std::move(plan)},
+        collect_{[](void* source) { return static_cast<Plan*>(source)->collect(); }},
+        seen_{seen} {}
+
   std::shared_ptr<void> plan_;
   detail::VerdictCounts (*collect_)(void* plan);
   detail::VerdictCounts seen_;

@@ -46,7 +46,7 @@ class SparseOperator {
   /// does not block and, but for that first call with β ≠ 0, does not allocate. It can be captured in a CUDA
   /// graph.
   PendingReport multiply_async(T alpha, VectorView<const T, Space> x, T beta, VectorView<T, Space> y) {
-    return {state_, state_->enqueue(alpha, x, beta, y)};
+    return detail::Access::make<PendingReport>(state_, state_->enqueue(alpha, x, beta, y));
   }
 
   /// Takes new values in the same pattern. Solvers and captured graphs stay valid, except that a plan which
@@ -65,15 +65,15 @@ class SparseOperator {
 
   [[nodiscard]] Index rows() const { return stored().layout().rows; }
   [[nodiscard]] Index cols() const { return stored().layout().cols; }
-  [[nodiscard]] Size nonzeros() const { return stored().nonzeros(); }
+  [[nodiscard]] Size entries() const { return stored().nonzeros(); }
   [[nodiscard]] const B& context() const { return stored().context(); }
 
   /// The format that was chosen: never `automatic`.
   [[nodiscard]] Format format() const { return stored().layout().format; }
   [[nodiscard]] bool borrows_matrix() const { return stored().encoded().borrowed; }
 
-  /// The nonzeros in HYB's COO part; 0 in CSR.
-  [[nodiscard]] Size coo_nonzeros() const { return format() == Format::hyb ? stored().layout().entries : 0; }
+  /// The entries in HYB's COO part; 0 in CSR.
+  [[nodiscard]] Size coo_entries() const { return format() == Format::hyb ? stored().layout().entries : 0; }
 
   /// Whether CPU threads sum the COO part of its products.
   [[nodiscard]] bool cooperates() const { return state_->cooperates(); }

@@ -40,7 +40,7 @@ struct CholeskyAnalysis {
   Size supernodes = 0;       ///< after merging
   Size levels = 0;           ///< of the tree of supernodes
   Size largest_front = 0;    ///< the most rows in a supernode
-  std::size_t memory_bytes =
+  std::size_t workspace_bytes =
       0;  ///< all that factor() and a solve for one vector hold in the back end's memory
 };
 

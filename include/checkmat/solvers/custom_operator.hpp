@@ -72,9 +72,21 @@ class CustomOperator {
   std::shared_ptr<detail::LinearMap<T>> state_;
 };
 
+namespace detail {
+
+/// A rank's rows of a matrix, such as an mpi::SparseOperator.
+template <class Op>
+concept SpreadOperator = requires(const Op& matrix) {
+  { matrix.block() } -> std::same_as<const SparseOperator<typename Op::Context, typename Op::Value>&>;
+  { matrix.global_rows() } -> std::same_as<Size>;
+};
+
+}  // namespace detail
+
 /// What Pcg can solve with.
 template <class Op>
-concept LinearOperator = std::same_as<Op, SparseOperator<typename Op::Context, typename Op::Value>> ||
-                         std::same_as<Op, CustomOperator<typename Op::Context, typename Op::Value>>;
+concept LinearOperator =
+    std::same_as<Op, SparseOperator<typename Op::Context, typename Op::Value>> ||
+    std::same_as<Op, CustomOperator<typename Op::Context, typename Op::Value>> || detail::SpreadOperator<Op>;
 
 }  // namespace checkmat

@@ -49,9 +49,13 @@ concept PreconditionerFor = std::same_as<M, NoPreconditioner> ||
 /// Every iteration checks its product, its vectors, its scalars and the preconditioner
 /// (detail/pcg_iterations.hpp, or detail/staged_iterations.hpp). Every `check_interval` iterations the true
 /// residual is recomputed and a snapshot is taken; a fault rolls back to the last one (detail/pcg_solve.hpp).
+///
+/// Over an mpi::SparseOperator, the vectors and the preconditioner are those of this rank's rows. Every rank
+/// then constructs, sets options and solves together, and all get the same report, or all throw.
 template <LinearOperator Op, PreconditionerFor<Op> M>
 class Pcg {
  public:
+  using Context = typename Op::Context;
   using Value = typename Op::Value;
   using Space = typename Op::Space;
 
@@ -60,9 +64,9 @@ class Pcg {
   /// size, on the same context. Throws InvalidArgument for a bad option, or a matrix that is not square and
   /// symmetric.
   Pcg(const Op& matrix, const M& preconditioner, PcgOptions options = {})
-      : steps_{system_of(matrix, preconditioner)} {
+      : steps_{detail::together(peers_of(matrix), [&] { return Steps{system_of(matrix, preconditioner)}; })} {
     set_options(std::move(options));
-    require_symmetric();
+    detail::together(peers(), [&] { require_symmetric(); });
   }
 
   /// Solves A·x = b, from the guess in x. Blocks, and allocates nothing on the device unless the values of
@@ -77,17 +81,21 @@ class Pcg {
   /// written.
   SolveReport solve(VectorView<const Value, Space> b, VectorView<Value, Space> x,
                     const PcgCheckpoints& checkpoints) {
-    if (checkpoints.every.value_or(1) < 1) throw InvalidArgument{"every", "must be positive"};
     return run(b, x, &checkpoints);
   }
 
   /// Replaces all options for the solves to come. Throws InvalidArgument for a bad one, and then changes
   /// nothing.
   void set_options(PcgOptions options) {
-    options = complete(std::move(options), steps_.size());
-    steps_.keep_history(options.record_history ? options.check_interval : 0);
+    const Size rows = steps_.spread() ? steps_.spread()->place().global_rows : steps_.size();
+    options = detail::together(peers(), [&] { return complete(std::move(options), rows); });
+    detail::together(peers(),
+                     [&] { steps_.keep_history(options.record_history ? options.check_interval : 0); });
     options_ = std::move(options);
   }
+
+  [[nodiscard]] Index rows() const { return static_cast<Index>(steps_.size()); }
+  [[nodiscard]] const Context& context() const { return steps_.context(); }
 
   /// The options, with their defaults filled in.
   [[nodiscard]] const PcgOptions& options() const { return options_; }
@@ -96,18 +104,33 @@ class Pcg {
   [[nodiscard]] std::size_t workspace_bytes() const { return steps_.workspace_bytes(); }
 
  private:
-  using Context = typename Op::Context;
+  using Steps = detail::PcgSteps<Context, Value>;
+
+  static detail::Peers* peers_of(const Op& matrix) {
+    if constexpr (detail::SpreadOperator<Op>) return &detail::Access::state(matrix)->peers();
+    return nullptr;
+  }
+
+  detail::Peers* peers() { return steps_.accord().peers(); }
 
   SolveReport run(VectorView<const Value, Space> b, VectorView<Value, Space> x,
                   const PcgCheckpoints* checkpoints) {
+    return detail::solve_together(peers(), [&] {
+      require_usable(b, x, checkpoints);
+      return detail::solve_pcg(steps_, options_, b.data(), x.data(), checkpoints, preconditioner_name());
+    });
+  }
+
+  void require_usable(VectorView<const Value, Space> b, VectorView<Value, Space> x,
+                      const PcgCheckpoints* checkpoints) {
+    if (checkpoints != nullptr && checkpoints->every.value_or(1) < 1)
+      throw InvalidArgument{"every", "must be positive"};
     const auto& runtime = *detail::Access::state(steps_.context());
     detail::require_vector(runtime, "b", b, steps_.size());
     detail::require_vector(runtime, "x", x, steps_.size());
     if (detail::overlap(x, b)) throw InvalidArgument{"x", "overlaps b"};
     if (steps_.plan() != nullptr) steps_.plan()->require_apart("x", x);
     require_symmetric();
-
-    return detail::solve_pcg(steps_, options_, b.data(), x.data(), checkpoints, preconditioner_name());
   }
 
   /// Checkpoints hold these, so they cannot change.
@@ -142,6 +165,9 @@ class Pcg {
     detail::PcgSystem<Context, Value> system{matrix.context(), matrix.rows()};
     if constexpr (std::same_as<Op, SparseOperator<Context, Value>>) {
       system.plan = detail::Access::state(matrix);
+    } else if constexpr (detail::SpreadOperator<Op>) {
+      system.plan = detail::Access::state(matrix.block());
+      system.spread = detail::Access::state(matrix);
     } else {
       system.custom = detail::Access::state(matrix);
     }
@@ -170,13 +196,15 @@ class Pcg {
 
   void require_symmetric() {
     if (steps_.plan() == nullptr) return;
+    const detail::RankPlace place = steps_.spread() ? steps_.spread()->place() : detail::RankPlace{};
+    if (!place.asymmetry.empty()) throw InvalidArgument{"matrix", place.asymmetry};
     auto& matrix = steps_.plan()->matrix();
-    if (symmetric_revision_ != matrix.revision() && detail::require_symmetric(matrix))
+    if (symmetric_revision_ != matrix.revision() && detail::require_symmetric(matrix, place.first_row))
       symmetric_revision_ = matrix.revision();
   }
 
   PcgOptions options_;
-  detail::PcgSteps<Context, Value> steps_;
+  Steps steps_;
   Size symmetric_revision_ = -1;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 namespace checkmat {
 
 /// A solve as it stands at a check. Rollbacks are not seen here: the iteration never falls.
-struct Progress {
+struct PcgProgress {
   Size iteration = 0;
   double residual_norm = 0;  ///< ‖b − Ax‖₂, recomputed; with checking off, mostly the recurrence's
   double relative_residual = 0;
@@ -22,12 +23,12 @@ struct PcgOptions {
   std::optional<Size> max_iterations{};  ///< max(1000, 10·n) if unset
   int check_interval = 50;  ///< iterations between snapshots, 1 to 10,000: the most that a fault costs
   bool record_history = false;
-  std::function<bool(const Progress&)> on_progress{};  ///< called at each check; false ends the solve
+  std::function<bool(const PcgProgress&)> on_progress{};  ///< called at each check; false ends the solve
 };
 
 /// Where one solve saves its progress, and looks for it when it starts.
 struct PcgCheckpoints {
-  std::string folder{};
+  std::filesystem::path folder{};
 
   /// The iterations between two saves. If unset, a save comes at the first check after one second, or after
   /// 20 times what the last one took, whichever is longer.

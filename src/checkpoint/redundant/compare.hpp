@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <cstring>
 
-#include <checkmat/core/arithmetic.hpp>
-#include <checkmat/core/team.hpp>
+#include <checkmat/core/detail/arithmetic.hpp>
+#include <checkmat/core/detail/team.hpp>
 
 namespace checkmat::detail {
 

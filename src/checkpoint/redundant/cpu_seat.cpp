@@ -2,7 +2,7 @@
 #include <utility>
 
 #include <checkmat/backend/cpu.hpp>
-#include <checkmat/backend/crew.hpp>
+#include <checkmat/backend/detail/crew.hpp>
 
 #include "backend/cpu_launch.hpp"
 #include "checkpoint/redundant/seat.hpp"

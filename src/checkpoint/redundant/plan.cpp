@@ -222,7 +222,7 @@ class SeatedPlan final : public RedundantPlan {
              .row = dispute.element,
              .gap = dispute.gap,
              .threshold = dispute.threshold,
-             .device = seat.settings().uuid,
+             .uuid = seat.settings().uuid,
              .message = message});
   }
 

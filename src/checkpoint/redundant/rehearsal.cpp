@@ -43,7 +43,7 @@ void ReplicaRehearsal::begin(ErasedArguments arguments, std::span<const Replica>
   for (std::size_t first = 0; first < replicas.size(); ++first) {
     const std::shared_ptr<Injector> injector = injector_of(replicas[first]);
     if (!injector || std::ranges::count(replicas.first(first), injector, injector_of) > 0) continue;
-    const bool at_commit = first == 0 && !injector->plan().persistent;
+    const bool at_commit = first == 0 && !injector->options().persistent;
     std::vector<Target> targets;
     if (at_commit) offer(targets, Site::output, committed);
     for (std::size_t r = first; r < std::max(certain, first + 1); ++r) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <checkmat/check/strike_draw.hpp>
+#include <checkmat/check/detail/strike_draw.hpp>
 
 #include "checkpoint/redundant/replica.hpp"
 

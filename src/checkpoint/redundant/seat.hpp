@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include <checkmat/backend/settings.hpp>
+#include <checkmat/backend/detail/settings.hpp>
 #include <checkmat/checkpoint/detail/redundant_plan.hpp>
 #include <checkmat/core/buffer.hpp>
 

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <span>
 
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/digest.hpp>
 
 namespace checkmat::detail {
 

@@ -80,11 +80,20 @@ std::vector<std::filesystem::path> CheckpointFolder::checkpoints() const {
   return files;
 }
 
+Size CheckpointFolder::number_of(const std::filesystem::path& checkpoint) {
+  return std::stoll(checkpoint.filename().string().substr(checkpoint_prefix.size()));
+}
+
+void CheckpointFolder::remove(const std::filesystem::path& checkpoint) const {
+  std::error_code error;
+  std::filesystem::remove(checkpoint, error);
+  if (error) throw FileError{checkpoint.string(), 0, "cannot delete: " + error.message()};
+  DiskFile{path_, O_RDONLY}.sync();
+}
+
 std::string CheckpointFolder::next_name() const {
   const std::vector<std::filesystem::path> files = checkpoints();
-  const std::string number = std::to_string(
-      files.empty() ? 1
-                    : std::stoull(files.front().filename().string().substr(checkpoint_prefix.size())) + 1);
+  const std::string number = std::to_string(files.empty() ? 1 : number_of(files.front()) + 1);
   if (number.size() > sequence_digits)
     throw FileError{files.front().string(), 0, "has the last number that a checkpoint can have"};
   return std::string{checkpoint_prefix}

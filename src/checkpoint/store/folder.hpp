@@ -21,6 +21,12 @@ class CheckpointFolder {
   /// Newest first, damaged ones too.
   [[nodiscard]] std::vector<std::filesystem::path> checkpoints() const;
 
+  /// Its place among the folder's saves, from 1.
+  [[nodiscard]] static Size number_of(const std::filesystem::path& checkpoint);
+
+  /// Deletes it for good, or throws FileError.
+  void remove(const std::filesystem::path& checkpoint) const;
+
   /// A name that is newer than all of those.
   [[nodiscard]] std::string next_name() const;
 

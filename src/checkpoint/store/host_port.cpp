@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <checkmat/backend/settings.hpp>
+#include <checkmat/backend/detail/settings.hpp>
 #include <checkmat/core/buffer.hpp>
 
 #include "region_port.hpp"

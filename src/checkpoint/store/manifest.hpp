@@ -9,7 +9,8 @@
 
 #include <checkmat/checkpoint/detail/store_core.hpp>
 
-#include "disk_file.hpp"
+#include "file_digest.hpp"
+#include "io/disk_file.hpp"
 
 namespace checkmat::detail {
 

@@ -22,7 +22,8 @@ CheckpointOptions validated(CheckpointOptions options) {
     throw InvalidArgument{"keep", std::to_string(options.keep) + " is not in 1 to 1000"};
   if (options.identity.size() > max_identity_bytes)
     throw InvalidArgument{"identity", "is longer than 65,536 bytes"};
-  if (options.device_bytes.value_or(0) < 0) throw InvalidArgument{"device_bytes", "must not be negative"};
+  if (options.max_device_bytes.value_or(0) < 0)
+    throw InvalidArgument{"max_device_bytes", "must not be negative"};
   return options;
 }
 
@@ -56,13 +57,13 @@ class FolderStore final : public StoreCore {
     Job job = prepare(step, contents);
     if (device_) device_->synchronize();  // a host region may be the target of a copy in the stream
     capture(job, Capture::in_place);
-    return finish(job, options_.check);
+    return finish(job, options_.veto);
   }
 
   bool save_async(Size step, const CheckpointContents* contents) override {
     Job job = prepare(step, contents);
     capture(job, Capture::copy);
-    if (options_.check && !options_.check()) return false;
+    if (options_.veto && options_.veto()) return false;
     flight_ = std::async(std::launch::async, [this, job = std::move(job)]() mutable {
       if (device_) device_->adopt_thread();
       return finish(job, {});
@@ -79,11 +80,7 @@ class FolderStore final : public StoreCore {
     for (const std::filesystem::path& path : folder_.checkpoints()) {
       std::optional<DiskFile> file;
       Manifest manifest;
-      const auto trouble = trouble_in([&] {
-        manifest = read_own(file.emplace(path, O_RDONLY));
-        require_same_regions(path.string(), manifest);
-        verify_checkpoint(*file, manifest);
-      });
+      const auto trouble = trouble_in([&] { manifest = verified(file.emplace(path, O_RDONLY)); });
       if (!trouble) {
         load(*file, manifest);
         adopt(manifest);
@@ -105,6 +102,24 @@ class FolderStore final : public StoreCore {
     for (std::size_t k = 0; k < least<std::size_t>(report.skipped.size(), 5); ++k)
       text += "; " + report.skipped[k];
     throw CheckpointError{CheckpointError::Cause::damaged, folder_.path().string(), text};
+  }
+
+  StoredSteps steps() override {
+    StoredSteps found;
+    for (const std::filesystem::path& path : folder_.checkpoints()) {
+      found.unused = false;
+      found.saved_twice = found.saved_twice || CheckpointFolder::number_of(path) > 1;
+      static_cast<void>(trouble_in([&] { found.whole.push_back(verified({path, O_RDONLY}).step); }));
+    }
+    return found;
+  }
+
+  void discard_after(Size step) override {
+    for (const std::filesystem::path& path : folder_.checkpoints()) {
+      bool later = false;
+      static_cast<void>(trouble_in([&] { later = read_own({path, O_RDONLY}).step > step; }));
+      if (later) folder_.remove(path);
+    }
   }
 
  private:
@@ -143,6 +158,13 @@ class FolderStore final : public StoreCore {
       refuse(file.path().string(),
              "it is of " + printable(manifest.identity) + ", and this is " + printable(options_.identity));
     }
+    return manifest;
+  }
+
+  [[nodiscard]] Manifest verified(const DiskFile& file) const {
+    Manifest manifest = read_own(file);
+    require_same_regions(file.path().string(), manifest);
+    verify_checkpoint(file, manifest);
     return manifest;
   }
 
@@ -240,8 +262,8 @@ class FolderStore final : public StoreCore {
   }
 
   /// May run beside add(), and so keeps away from the regions.
-  SaveReport finish(Job& job, const std::function<bool()>& approve) {
-    SaveReport report = write_checkpoint(folder_, job.manifest, job.regions, approve);
+  SaveReport finish(Job& job, const std::function<bool()>& veto) {
+    SaveReport report = write_checkpoint(folder_, job.manifest, job.regions, veto);
     if (!report.saved) return report;
     report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - job.start).count();
     adopt(job.manifest);

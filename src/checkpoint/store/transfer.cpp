@@ -15,6 +15,8 @@ Digest write_chunk(const DiskFile& file, std::size_t start, ByteSpan chunk, std:
                                                                  : std::launch::async | std::launch::deferred;
   std::future<Digest> digest = std::async(policy, file_digest, chunk, offset);
   file.write(chunk, start + offset);
+  // The disk works while the next chunk is on its way.
+  if (chunk.size() == checkpoint_chunk_bytes) file.start_sync(start + offset, chunk.size());
   return digest.get();
 }
 
@@ -76,7 +78,7 @@ void verify_region(const DiskFile& file, std::size_t start, const ManifestEntry&
 }  // namespace
 
 SaveReport write_checkpoint(const CheckpointFolder& folder, Manifest& manifest,
-                            const std::vector<PortedRegion>& regions, const std::function<bool()>& approve) {
+                            const std::vector<PortedRegion>& regions, const std::function<bool()>& veto) {
   std::size_t shared_bytes = 0;
   for (std::size_t k = 0; k < regions.size(); ++k) {
     ManifestEntry& entry = manifest.entries[k];
@@ -102,7 +104,7 @@ SaveReport write_checkpoint(const CheckpointFolder& folder, Manifest& manifest,
       end += manifest.entries[k].shape.bytes();
     }
     file.write(manifest.encode(), 0);
-    return !approve || approve() ? folder.next_name() : "";
+    return veto && veto() ? "" : folder.next_name();
   });
   if (path.empty()) return {.step = manifest.step};
   return {.saved = true,

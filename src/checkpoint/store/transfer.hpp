@@ -22,9 +22,9 @@ struct PortedRegion {
 /// How often bytes that arrive with the wrong digest are moved in all.
 inline constexpr int transfer_attempts = 3;
 
-/// Writes what was captured, and fills in the manifest's digests. `approve` has the last word.
+/// Writes what was captured, and fills in the manifest's digests. `veto` has the last word.
 SaveReport write_checkpoint(const CheckpointFolder& folder, Manifest& manifest,
-                            const std::vector<PortedRegion>& regions, const std::function<bool()>& approve);
+                            const std::vector<PortedRegion>& regions, const std::function<bool()>& veto);
 
 /// Reads all data of a checkpoint, and throws FileError unless it is whole.
 void verify_checkpoint(const DiskFile& file, const Manifest& manifest);

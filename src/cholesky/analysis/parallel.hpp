@@ -9,7 +9,7 @@
 
 #include <omp.h>
 
-#include <checkmat/core/arithmetic.hpp>
+#include <checkmat/core/detail/arithmetic.hpp>
 
 namespace checkmat::detail {
 

@@ -18,7 +18,7 @@ constexpr std::size_t max_wrong_trials_listed = 20;
 /// One combination of phase, kind, site and persistence.
 struct Cell {
   const Phase* phase = nullptr;
-  FaultPlan faults;
+  FaultOptions faults;
   std::string kind;
   std::string site;
   Size rounds = 0;

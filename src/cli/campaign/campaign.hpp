@@ -39,7 +39,7 @@ struct Trial {
 
 /// Runs one operation under `faults`, and leaves the plan as it found it. Nothing if no fault fired.
 /// `round` counts the earlier trials of this kind, site and persistence.
-using Attempt = std::function<std::optional<Trial>(const FaultPlan& faults, Size round)>;
+using Attempt = std::function<std::optional<Trial>(const FaultOptions& faults, Size round)>;
 
 /// A part of an operation that is struck on its own.
 struct Phase {

@@ -44,7 +44,7 @@ class PcgCampaign {
         quantile({solve().milliseconds, solve().milliseconds, solve().milliseconds}, 0.5);
 
     Json summary = run_trials(*options_, subject_.offered(pcg_sites), console,
-                              [this](const FaultPlan& faults, Size) { return attempt(faults); });
+                              [this](const FaultOptions& faults, Size) { return attempt(faults); });
     if (unconverged_ > 0 && !options_->no_check) {
       console.note("solves that a fault kept from converging, but that did not end `failed`: " +
                    std::to_string(unconverged_));
@@ -96,7 +96,7 @@ class PcgCampaign {
 
   [[nodiscard]] Size budget() const { return iterations_ + iterations_ / 10 + settings_.check_interval; }
 
-  std::optional<Trial> attempt(FaultPlan faults) {
+  std::optional<Trial> attempt(FaultOptions faults) {
     faults.window = std::max<Size>(iterations_, 1);
     if (!pcg_) pcg_.emplace(subject_.op(), *a_, *options_, settings_);
     Result result;

@@ -56,7 +56,7 @@ class ProductJudge {
 
   /// Aims a flip in a row's sum or output so that the error is between 1 and 2 times what is allowed there.
   /// False, with `faults` unchanged, if the rows that it samples have no such bit.
-  bool aim_just_above_floor(FaultPlan& faults, T alpha, T beta, std::mt19937_64& random) const {
+  bool aim_just_above_floor(FaultOptions& faults, T alpha, T beta, std::mt19937_64& random) const {
     using Word = std::conditional_t<std::same_as<T, double>, std::uint64_t, std::uint32_t>;
     constexpr int sampled_rows = 256;
     const bool in_sum = faults.site == Site::compute;

@@ -46,8 +46,9 @@ class SpmvCampaign {
       }
     }
     fault_free_milliseconds_ = quantile(times, 0.5);
-    Json summary = run_trials(options, subject_.offered(spmv_sites), console,
-                              [this](const FaultPlan& faults, Size round) { return attempt(faults, round); });
+    Json summary =
+        run_trials(options, subject_.offered(spmv_sites), console,
+                   [this](const FaultOptions& faults, Size round) { return attempt(faults, round); });
     summary["fault_free_milliseconds"] = fault_free_milliseconds_;
     summary.update(setting(options, subject_.op()));
     return conclude(summary, console);
@@ -87,7 +88,7 @@ class SpmvCampaign {
     return {report, input.judge.is_right(host_y_, scalars.alpha, scalars.beta), milliseconds};
   }
 
-  std::optional<Trial> attempt(FaultPlan faults, Size round) {
+  std::optional<Trial> attempt(FaultOptions faults, Size round) {
     const Input& input = inputs_[random_() % inputs_.size()];
     const Scalars scalars = random_() % 2 == 0 ? plain : scaled;
     const bool in_kernel = faults.site == Site::compute || faults.site == Site::output;

@@ -31,7 +31,7 @@ class Subject {
   }
 
   /// Runs `operation` under the faults, and tells whether any fired.
-  bool strike(const FaultPlan& faults, std::invocable auto operation) {
+  bool strike(const FaultOptions& faults, std::invocable auto operation) {
     const auto injector = std::make_shared<Injector>(faults);
     context_.set_injector(injector);
     operation();

@@ -5,8 +5,9 @@
 #include <iostream>
 #include <system_error>
 
+#include "../output_path.hpp"
 #include "../tools.hpp"
-#include "formats/atomic_file.hpp"
+#include "io/atomic_file.hpp"
 #include "rewrite.hpp"
 
 namespace checkmat::cli {
@@ -68,12 +69,12 @@ int harden(Words words) {
   namespace fs = std::filesystem;
   const auto options = harden_options(words);
   if (!options) {
-    std::cout << harden_summary << harden_usage;
+    std::cout << summary_of("harden") << harden_usage;
     return 0;
   }
   const auto& [input, output] = *options;
+  require_output(output, {input});
   std::error_code absent;
-  if (fs::equivalent(input, output, absent)) throw InvalidArgument{"-o", "would overwrite the input"};
   const bool moved =
       !fs::equivalent(fs::absolute(input).parent_path(), fs::absolute(output).parent_path(), absent);
   const std::string text = hardened(input, read_source(input), moved);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <filesystem>
 #include <iostream>
@@ -28,21 +27,12 @@ struct SuperviseOptions {
   std::vector<std::string> command;
 };
 
-int whole_number(const std::string& option, std::string_view text, int low, int high) {
-  int value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc{} && stop == text.data() + text.size() && value >= low && value <= high)
-    return value;
-  throw InvalidArgument{option, '\'' + std::string{text} + "' is not a whole number from " +
-                                    std::to_string(low) + " to " + std::to_string(high)};
-}
-
 std::set<int> exit_codes(const std::string& option, std::string_view list) {
   std::set<int> codes;
   if (list == "none") return codes;
   for (std::size_t at = 0; at <= list.size();) {
     const std::size_t comma = std::min(list.find(',', at), list.size());
-    codes.insert(whole_number(option, list.substr(at, comma - at), 1, 255));
+    codes.insert(bounded_number(option, list.substr(at, comma - at), 1, 255));
     at = comma + 1;
   }
   return codes;
@@ -55,7 +45,7 @@ std::optional<SuperviseOptions> supervise_options(Words words) {
   while (words.at_option() && !words.flag("--")) {
     if (words.flag("-h") || words.flag("--help")) return {};
     if (const auto count = words.value("--restarts")) {
-      options.restarts = whole_number("--restarts", *count, 0, 1000000);
+      options.restarts = bounded_number("--restarts", *count, 0, 1000000);
     } else if (const auto list = words.value("--no-restart-on")) {
       final_codes = exit_codes("--no-restart-on", *list);
     } else {
@@ -90,7 +80,7 @@ void tell(const std::string& program, const Ending& ending, const std::string& c
 int supervise(Words words) {
   const auto options = supervise_options(words);
   if (!options) {
-    std::cout << supervise_summary << supervise_usage;
+    std::cout << summary_of("supervise") << supervise_usage;
     return 0;
   }
   const std::string& program = options->command[0];

@@ -1,18 +1,9 @@
+#include "backend/blas.hpp"
+
 #include <cstddef>
 
 #include "backend/default_rounding.hpp"
 #include "gemm/cpu/steps.hpp"
-
-// The Fortran interface, which every BLAS has. The last two arguments are the lengths of the two strings.
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" {
-void dgemm_(const char*, const char*, const int*, const int*, const int*, const double*, const double*,
-            const int*, const double*, const int*, const double*, double*, const int*, std::size_t,
-            std::size_t);
-void sgemm_(const char*, const char*, const int*, const int*, const int*, const float*, const float*,
-            const int*, const float*, const int*, const float*, float*, const int*, std::size_t, std::size_t);
-}
-// NOLINTEND(readability-identifier-naming)
 
 namespace checkmat::detail {
 namespace {

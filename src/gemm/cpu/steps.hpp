@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include <checkmat/backend/cpu/runtime.hpp>
+#include <checkmat/backend/detail/cpu_runtime.hpp>
 
 #include "gemm/cpu/tiles.hpp"
 #include "gemm/pipeline.hpp"

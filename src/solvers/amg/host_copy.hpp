@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/digest.hpp>
 #include <checkmat/formats/csr.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 
 namespace checkmat::detail {
 

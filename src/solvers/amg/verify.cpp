@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <checkmat/check/digest.hpp>
+#include <checkmat/check/detail/digest.hpp>
 
 namespace checkmat::detail::amg {
 namespace {

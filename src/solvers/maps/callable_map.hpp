@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <checkmat/backend/crew.hpp>
+#include <checkmat/backend/detail/crew.hpp>
 #include <checkmat/solvers/detail/linear_map.hpp>
 #include <checkmat/solvers/detail/pcg_state.hpp>
 #include <checkmat/solvers/detail/staged_programs.hpp>

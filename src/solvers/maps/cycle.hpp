@@ -42,9 +42,16 @@ class Cycle {
     return bytes;
   }
 
-  Applied apply(const Application<T>& call) {
+  Applied apply(const Application<T>& call) { return finish(call, start(call)); }
+
+  /// Enqueues the steps. The result is for finish(), which waits for them.
+  Finding start(const Application<T>& call) {
     Finding of_factor;
     for (std::size_t k = 0; k < steps_.size(); ++k) of_factor.note(enqueue(k, call));
+    return of_factor;
+  }
+
+  Applied finish(const Application<T>& call, const Finding& of_factor) {
     if (!Access::state(context_)->settings.checking) return {};
     checkmat::copy(context_, records_, seen_);
     for (const StepRecord& record : seen_) {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <checkmat/backend/crew.hpp>
+#include <checkmat/backend/detail/crew.hpp>
 #include <checkmat/solvers/detail/cholesky_plan.hpp>
 
 #include "solvers/programs/rescale.hpp"

@@ -12,8 +12,8 @@
 #include <checkmat/solvers/detail/symmetry.hpp>
 
 #include "backend/default_rounding.hpp"
+#include "solvers/amg/checked_copy.hpp"
 #include "solvers/amg/hierarchy.hpp"
-#include "solvers/amg/host_copy.hpp"
 #include "solvers/maps/cycle_map.hpp"
 
 namespace checkmat::detail {
@@ -81,7 +81,9 @@ class MultigridMap final : public CycleMap<B, T, Multigrid<T>> {
     faults_ = 0;
     revision_ = -1;
     obstacle_ = {Outcome::breakdown, "the matrix is damaged", this->source().get()};
-    const std::optional<HostCopy> fine = host_copy();
+    const std::optional<HostCopy> fine =
+        checked_copy(this->source()->matrix(), options_.threads, "amg-setup",
+                     [&](const char* operation, const Finding& fault) { announce(operation, fault); });
     if (!fine) return faults_;
     if (!fine->finite) {
       obstacle_->message = "the matrix holds NaN or Inf";
@@ -99,26 +101,6 @@ class MultigridMap final : public CycleMap<B, T, Multigrid<T>> {
   void announce(const char* operation, const Finding& finding) {
     ++faults_;
     this->settings().announce(operation, finding);
-  }
-
-  /// Nothing if the copy keeps differing from what the plan was made from.
-  std::optional<HostCopy> host_copy() {
-    StoredMatrix<B, T>& matrix = this->source()->matrix();
-    for (int attempt = 0; attempt <= this->settings().max_retries; ++attempt) {
-      if (const Finding damage = matrix.scrub()) announce("scrub", damage);
-      SparseLayout<T> layout = matrix.layout();
-      std::vector<Buffer<std::byte, Host>> arrays;
-      if constexpr (!std::same_as<typename B::Space, Host>) {
-        for_each_array(layout, [&]<Plain U>(const U*& array, Size length) {
-          auto& copy = arrays.emplace_back(allocate<std::byte>(Cpu{}, length * Size{sizeof(U)}));
-          if (length > 0) matrix.crew().runtime().download(copy.data(), array, copy.size_bytes());
-          array = reinterpret_cast<const U*>(copy.data());
-        });
-      }
-      if (HostCopy copy = unpack(layout, options_.threads); copy.content == matrix.content()) return copy;
-      announce("amg-setup", digest_finding(matrix.encoded()));
-    }
-    return std::nullopt;
   }
 
   Hierarchy coarsened(const CsrMatrix<double>& fine) {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include <checkmat/check/checksum.hpp>
-#include <checkmat/check/strike.hpp>
+#include <checkmat/check/detail/checksum.hpp>
+#include <checkmat/check/detail/strike.hpp>
 
 namespace checkmat::detail {
 

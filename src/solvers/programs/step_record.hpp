@@ -3,8 +3,8 @@
 // The steps of a cycle hand their digests on in the back end's memory, so the host need not wait between
 // them.
 
-#include <checkmat/check/digest.hpp>
-#include <checkmat/check/finding.hpp>
+#include <checkmat/check/detail/digest.hpp>
+#include <checkmat/check/detail/finding.hpp>
 
 namespace checkmat::detail {
 

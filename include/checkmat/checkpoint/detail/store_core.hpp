@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include <checkmat/checkpoint/contents.hpp>
 #include <checkmat/checkpoint/store_options.hpp>
@@ -46,6 +47,13 @@ struct StoreRegion {
   bool on_device = false;
 };
 
+/// What a folder holds.
+struct StoredSteps {
+  std::vector<Size> whole{};  ///< the steps that can be restored
+  bool unused = true;         ///< there is no checkpoint, whole or not
+  bool saved_twice = false;   ///< there has been more than one
+};
+
 /// See CheckpointStore. Null `contents` stands for every region.
 class StoreCore {
  public:
@@ -61,6 +69,10 @@ class StoreCore {
   virtual bool save_async(Size step, const CheckpointContents* contents) = 0;
   virtual SaveReport wait() = 0;
   virtual RestoreReport restore() = 0;
+
+  /// For stores that must all restore the same step: what this one has, and deleting what is later.
+  virtual StoredSteps steps() = 0;
+  virtual void discard_after(Size step) = 0;
 };
 
 /// Each is defined in its back end's library.

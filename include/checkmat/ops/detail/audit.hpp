@@ -5,9 +5,9 @@
 
 #include <cmath>
 
-#include <checkmat/check/checksum.hpp>
-#include <checkmat/check/finding.hpp>
-#include <checkmat/core/team.hpp>
+#include <checkmat/check/detail/checksum.hpp>
+#include <checkmat/check/detail/finding.hpp>
+#include <checkmat/core/detail/team.hpp>
 #include <checkmat/ops/detail/row_fold.hpp>
 
 namespace checkmat::detail {

@@ -3,8 +3,8 @@
 #include <concepts>
 #include <type_traits>
 
-#include <checkmat/check/finding.hpp>
-#include <checkmat/check/strike.hpp>
+#include <checkmat/check/detail/finding.hpp>
+#include <checkmat/check/detail/strike.hpp>
 #include <checkmat/ops/detail/encoding.hpp>
 
 namespace checkmat::detail {

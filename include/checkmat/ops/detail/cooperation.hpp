@@ -12,7 +12,7 @@
 #include <memory>
 #include <vector>
 
-#include <checkmat/check/strike_draw.hpp>
+#include <checkmat/check/detail/strike_draw.hpp>
 #include <checkmat/ops/detail/product.hpp>
 #include <checkmat/ops/detail/stored_matrix.hpp>
 

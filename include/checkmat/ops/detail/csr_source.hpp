@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 
-#include <checkmat/backend/checked_upload.hpp>
-#include <checkmat/backend/crew.hpp>
+#include <checkmat/backend/detail/checked_upload.hpp>
+#include <checkmat/backend/detail/crew.hpp>
 #include <checkmat/formats/csr.hpp>
 #include <checkmat/ops/detail/survey.hpp>
 

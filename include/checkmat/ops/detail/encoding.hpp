@@ -3,9 +3,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include <checkmat/check/checksum.hpp>
-#include <checkmat/check/parity.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/check/detail/checksum.hpp>
+#include <checkmat/check/detail/parity.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 #include <checkmat/ops/detail/row_fold.hpp>
 #include <checkmat/ops/detail/survey.hpp>
 

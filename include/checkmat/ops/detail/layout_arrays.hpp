@@ -3,7 +3,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 
 namespace checkmat::detail {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <checkmat/formats/tails.hpp>
+#include <checkmat/formats/detail/tails.hpp>
 
 namespace checkmat::detail {
 

@@ -2,8 +2,8 @@
 
 // y = α·A·x + β·y with its check and its repair, all in one kernel.
 
-#include <checkmat/check/identities.hpp>
-#include <checkmat/check/strike.hpp>
+#include <checkmat/check/detail/identities.hpp>
+#include <checkmat/check/detail/strike.hpp>
 #include <checkmat/core/report.hpp>
 #include <checkmat/ops/detail/audit.hpp>
 #include <checkmat/ops/detail/checksummed_sweep.hpp>

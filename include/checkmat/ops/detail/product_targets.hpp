@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <vector>
 
-#include <checkmat/check/strike_draw.hpp>
+#include <checkmat/check/detail/strike_draw.hpp>
 #include <checkmat/ops/detail/stored_matrix.hpp>
 
 namespace checkmat::detail {

@@ -3,8 +3,8 @@
 #include <concepts>
 #include <cstdint>
 
-#include <checkmat/core/team.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/core/detail/team.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 
 namespace checkmat::detail {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <checkmat/backend/rehearsal.hpp>
+#include <checkmat/backend/detail/rehearsal.hpp>
 #include <checkmat/ops/detail/cooperation.hpp>
 #include <checkmat/ops/detail/product.hpp>
 #include <checkmat/ops/detail/product_targets.hpp>

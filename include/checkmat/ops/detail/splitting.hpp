@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include <checkmat/core/team.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/core/detail/team.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 
 namespace checkmat::detail {
 

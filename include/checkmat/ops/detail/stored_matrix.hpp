@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <checkmat/backend/vault.hpp>
-#include <checkmat/check/finding.hpp>
+#include <checkmat/backend/detail/vault.hpp>
+#include <checkmat/check/detail/finding.hpp>
 #include <checkmat/ops/detail/conversion.hpp>
 #include <checkmat/ops/detail/csr_source.hpp>
 #include <checkmat/ops/detail/encoding.hpp>

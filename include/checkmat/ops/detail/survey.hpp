@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include <checkmat/check/digest.hpp>
-#include <checkmat/core/team.hpp>
-#include <checkmat/formats/sparse_layout.hpp>
+#include <checkmat/check/detail/digest.hpp>
+#include <checkmat/core/detail/team.hpp>
+#include <checkmat/formats/detail/sparse_layout.hpp>
 
 namespace checkmat::detail {
 

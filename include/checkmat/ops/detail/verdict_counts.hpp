@@ -1,5 +1,6 @@
 #pragma once
 
+#include <checkmat/core/detail/qualifiers.hpp>
 #include <checkmat/core/report.hpp>
 
 namespace checkmat::detail {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include <checkmat/check/strike_draw.hpp>
+#include <checkmat/check/detail/strike_draw.hpp>
 #include <checkmat/core/matrix_view.hpp>
 #include <checkmat/core/report.hpp>
 #include <checkmat/solvers/cholesky_options.hpp>

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <limits>
 
-#include <checkmat/core/arithmetic.hpp>
+#include <checkmat/core/detail/arithmetic.hpp>
 
 namespace checkmat::detail {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include <checkmat/backend/vault.hpp>
+#include <checkmat/backend/detail/vault.hpp>
 #include <checkmat/ops/detail/sparse_plan.hpp>
 #include <checkmat/solvers/detail/linear_map.hpp>
 #include <checkmat/solvers/detail/pcg_data.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <checkmat/backend/settings.hpp>
+#include <checkmat/backend/detail/settings.hpp>
 #include <checkmat/core/report.hpp>
 
 namespace checkmat::detail {
@@ -8,11 +8,12 @@ namespace checkmat::detail {
 /// Counts the faults of one solve, and announces them.
 class FaultLog {
  public:
-  explicit FaultLog(const Settings& settings) : settings_{&settings} {}
+  explicit FaultLog(const Settings& settings, const char* operation = "pcg")
+      : settings_{&settings}, operation_{operation} {}
 
   void add(const Finding& finding, Size iteration) {
     ++faults_;
-    settings_->announce("pcg", finding, iteration);
+    settings_->announce(operation_, finding, iteration);
   }
 
   /// A fault that was repaired on the spot. One that returns at every step is told once more, as persistent.
@@ -37,6 +38,7 @@ class FaultLog {
 
  private:
   const Settings* settings_;
+  const char* operation_;
   Size faults_ = 0;
   Size cleared_ = 0;
   Finding last_repaired_;

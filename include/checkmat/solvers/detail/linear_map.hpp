@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include <checkmat/check/digest.hpp>
-#include <checkmat/check/finding.hpp>
-#include <checkmat/check/strike_draw.hpp>
+#include <checkmat/check/detail/digest.hpp>
+#include <checkmat/check/detail/finding.hpp>
+#include <checkmat/check/detail/strike_draw.hpp>
 #include <checkmat/core/report.hpp>
 #include <checkmat/solvers/detail/fault_log.hpp>
 

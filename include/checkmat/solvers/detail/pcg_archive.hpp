@@ -12,6 +12,7 @@
 
 #include <checkmat/checkpoint/store.hpp>
 #include <checkmat/core/report.hpp>
+#include <checkmat/solvers/detail/common_checkpoint.hpp>
 #include <checkmat/solvers/detail/pcg_state.hpp>
 #include <checkmat/solvers/pcg_options.hpp>
 
@@ -30,13 +31,15 @@ class PcgArchive {
   PcgArchive(Steps& steps, const PcgCheckpoints& checkpoints, const PcgOptions& options,
              const char* preconditioner)
       : steps_{steps},
+        folder_{checkpoints.folder},
         every_{checkpoints.every.value_or(0)},
         store_{steps.context(),
-               checkpoints.folder,
+               rank_folder(steps.accord(), checkpoints.folder),
                {.identity = identity(steps, options, preconditioner) + checkpoints.identity,
-                .keep = checkpoints.keep,
+                // A rank that is a save ahead must still have the one that the others have.
+                .keep = ranks() > 1 && checkpoints.keep == 1 ? 2 : checkpoints.keep,
                 // The vectors were verified before they were copied, but may have been struck in between.
-                .check = [this] { return !steps_.save(offered_); }}} {
+                .veto = [this] { return static_cast<bool>(steps_.save(offered_)); }}} {
     using Vector = VectorView<typename Steps::Value, typename Steps::Space>;
     store_.add("x", Vector{steps.live().x, steps.size()});
     store_.add("r", Vector{steps.live().r, steps.size()});
@@ -52,9 +55,13 @@ class PcgArchive {
   /// Replaces the vectors and `state` with the newest checkpoint, if there is one.
   void resume(PcgState& state) {
     if (steps_.obstacle()) return;  // the solve ends at once
+    if (ranks() > 1 && !rewind_together(steps_.accord(), *Access::state(store_), folder_, warnings_)) return;
     const RestoreReport found = store_.restore();
     for (const std::string& damage : found.skipped) warnings_.push_back("passed over " + damage);
     if (!found.restored) return;
+    if (!steps_.accord().same(scramble(to_bits(scalars_[0])) + static_cast<Digest>(found.step)))
+      throw CheckpointError{CheckpointError::Cause::mismatch, folder_,
+                            "the ranks' parts are of different runs"};
     resumed_from_ = saved_ = state.iteration = found.step;
     state.scalars = {.digests = {words_[0], words_[1], words_[2]},
                      .rho = {scalars_[0], scalars_[1], scalars_[2]},
@@ -94,7 +101,7 @@ class PcgArchive {
       warnings_.push_back(std::string{"the last checkpoint was not saved: "} + error.what());
     }
     report.resumed_from = resumed_from_;
-    report.checkpoint_warnings = warnings_;
+    report.warnings = warnings_;
   }
 
  private:
@@ -107,16 +114,27 @@ class PcgArchive {
           letters.data(),
           std::to_chars(letters.data(), letters.data() + letters.size(), number_and_base...).ptr);
     };
+    std::string part;
+    if (const auto* spread = steps.spread(); spread != nullptr && spread->peers().ranks() > 1) {
+      part = " rank " + text(spread->peers().rank()) + " of " + text(spread->peers().ranks()) +
+             ", boundary " + text(spread->content(), 16) + ";";
+    }
     return std::string{"pcg "} + (sizeof(typename Steps::Value) == 8 ? "f64" : "f32") + ", " +
            text(steps.size()) + " rows, matrix " +
            (steps.plan() != nullptr ? text(steps.plan()->matrix().content(), 16) : "custom") + ", b " +
            text(steps.b_digest(), 16) + ", preconditioner " + preconditioner + ", rtol " +
            text(options.rtol.value_or(0)) + ", atol " + text(options.atol) +
-           (steps.settings().checking ? ", checked;" : ", unchecked;");
+           (steps.settings().checking ? ", checked;" : ", unchecked;") + part;
   }
+
+  [[nodiscard]] int ranks() const { return steps_.spread() ? steps_.spread()->peers().ranks() : 1; }
 
   bool due(Size iteration) {
     if (every_ > 0) return iteration >= next_due(saved_);
+    return steps_.accord().all(due_by_the_clock());
+  }
+
+  bool due_by_the_clock() {
     const double waited = std::chrono::duration<double>(Clock::now() - saved_at_).count();
     if (waited < 1) return false;
     if (const SaveReport last = store_.wait(); last.saved) pause_ = 20 * last.seconds;
@@ -124,6 +142,7 @@ class PcgArchive {
   }
 
   Steps& steps_;
+  std::string folder_;
   Size every_;  ///< 0 goes by the clock
   std::array<double, 6> scalars_{};
   std::array<Digest, 4> words_{};

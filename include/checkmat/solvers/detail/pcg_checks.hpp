@@ -7,6 +7,7 @@
 
 #include <checkmat/ops/detail/audit.hpp>
 #include <checkmat/solvers/detail/pcg_data.hpp>
+#include <checkmat/solvers/detail/spread_matrix.hpp>
 
 namespace checkmat::detail {
 
@@ -28,6 +29,7 @@ struct PcgStart {
   };
 
   PcgData<T> d;
+  bool whole = true;  ///< false while other ranks may have a part of b that is not zero
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
     Result result;
@@ -38,7 +40,7 @@ struct PcgStart {
       d.r[i] = d.p[i] = 0;
     });
     result = team.reduce(result);
-    if (result.largest_b == 0) {
+    if (whole && result.largest_b == 0) {
       team.for_each(d.size(), [&](Size i) { d.x[i] = 0; });
       result.x = result.nonzero_x = 0;
     }
@@ -80,6 +82,7 @@ struct ResidualArguments {
   bool zero_x = false;     ///< then A is not read
   bool keep = false;       ///< t is left in q
   bool digest_q = false;   ///< q is added to the digest of r
+  BoundarySums boundary{};
 };
 
 /// Measures the true residual t, given q = A·x from a checked product. `Accurate` forms A·x again in twice
@@ -113,7 +116,8 @@ struct PcgResidual : ResidualArguments<T> {
           double product = at.q;
           double t = b - product;
           if constexpr (Accurate) {
-            const AccurateRow exact = this->zero_x ? AccurateRow{} : exact_rows(i);
+            AccurateRow exact = this->zero_x ? AccurateRow{} : exact_rows(i);
+            this->boundary.add_to(exact, i);
             if (this->multiplied) result.audit.judge(i, at.q, exact);
             product = exact.sum.value();
             CompensatedSum negated{exact.sum.high};  // its two parts may nearly cancel

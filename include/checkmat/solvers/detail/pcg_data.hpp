@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include <checkmat/check/finding.hpp>
-#include <checkmat/check/identities.hpp>
-#include <checkmat/check/strike.hpp>
+#include <checkmat/check/detail/finding.hpp>
+#include <checkmat/check/detail/identities.hpp>
+#include <checkmat/check/detail/strike.hpp>
 #include <checkmat/ops/detail/encoding.hpp>
 
 namespace checkmat::detail {

@@ -25,7 +25,8 @@ concept IterationSteps =
       { steps.restart(state) } -> std::same_as<Finding>;
       { steps.save(state) } -> std::same_as<Finding>;
       steps.scrub(fault, n);
-      { steps.restore(state) } -> std::same_as<bool>;
+      { steps.restore(state) } -> std::same_as<Finding>;
+      { steps.accord() } -> std::same_as<Accord&>;
     };
 
 /// One solve. `options` has its defaults filled in, and `archive` is null without checkpoints.
@@ -114,11 +115,9 @@ class PcgSolve {
     if (retries_ > steps_.settings().max_retries) return false;
 
     fault.action = Action::rolled_back;
-    steps_.log().add(fault, state_.iteration);
-    if (!steps_.restore(snapshot_)) {
-      fault = {.evidence = Evidence::stored_data, .site = Site::snapshot};
-      return false;
-    }
+    steps_.accord().note(fault, state_.iteration);
+    fault = steps_.restore(snapshot_);
+    if (fault) return false;
     report_.repeated_iterations += state_.iteration - snapshot_.iteration;
     state_ = snapshot_;
     if (std::ssize(report_.history) > state_.iteration)
@@ -156,20 +155,20 @@ class PcgSolve {
     return false;
   }
 
-  [[nodiscard]] Progress progress() const {
+  [[nodiscard]] PcgProgress progress() const {
     const Residual& residual = state_.residual;
     return {state_.iteration, residual.norm / steps_.scale(),
             residual.norm == 0 ? 0 : residual.norm / residual.b_norm};
   }
 
   void tell_progress() {
-    if (!options_.on_progress || options_.on_progress(progress())) return;
+    if (steps_.accord().all(!options_.on_progress || options_.on_progress(progress()))) return;
     stopped_ = true;
     limit_ = state_.iteration;
   }
 
   SolveReport finish() {
-    const Report faults = steps_.log().report();
+    const Report faults = steps_.accord().log().report();
     report_.status = finite_ && steps_.settings().checking ? faults.status : Status::unchecked;
     report_.faults_detected = faults.faults_detected;
     report_.suspicions_cleared = faults.suspicions_cleared;
@@ -182,7 +181,7 @@ class PcgSolve {
 
   SolveReport give_up(Finding fault) {
     fault.action = Action::gave_up;
-    steps_.log().add(fault, state_.iteration);
+    steps_.accord().note(fault, state_.iteration);
     report_.message = "a fault could not be repaired: " + describe(fault);
     state_.residual.norm = std::numeric_limits<double>::quiet_NaN();
     SolveReport report = finish();
@@ -204,6 +203,25 @@ class PcgSolve {
   SolveReport report_;
 };
 
+/// Ranks that differ in any of these would take different paths, and wait for each other for ever. A
+/// `diagonal` preconditioner, or none, puts other terms into the second reduction than the rest do.
+inline void require_same_choices(Accord& accord, const Settings& settings, const PcgOptions& options,
+                                 const PcgCheckpoints* checkpoints, bool diagonal) {
+  Digest choices = 0;
+  for (const Size choice :
+       {static_cast<Size>(to_bits(options.rtol.value_or(0))), static_cast<Size>(to_bits(options.atol)),
+        options.max_iterations.value_or(0), Size{options.check_interval}, Size{options.record_history},
+        Size{settings.checking}, Size{settings.max_retries}, Size{diagonal},
+        checkpoints ? checkpoints->every.value_or(0) : -1})
+    choices = scramble(choices + static_cast<Digest>(choice) + 1);
+  if (!accord.same(choices)) {
+    throw InvalidArgument{
+        "options",
+        "differ between the ranks, or their checkpoints, checking or retries do, or only some "
+        "have a preconditioner other than Jacobi"};
+  }
+}
+
 template <Backend B, Real T>
 SolveReport solve_pcg(PcgSteps<B, T>& steps, const PcgOptions& options, const T* b, T* x,
                       const PcgCheckpoints* checkpoints, const char* preconditioner) {
@@ -211,10 +229,13 @@ SolveReport solve_pcg(PcgSteps<B, T>& steps, const PcgOptions& options, const T*
   start.scalars = steps.begin(b, x);
   start.convergence = {options.rtol.value_or(0), options.atol * steps.scale(), unit_roundoff<T>};
   std::optional<PcgArchive<PcgSteps<B, T>>> archive;
-  if (checkpoints != nullptr) archive.emplace(steps, *checkpoints, options, preconditioner).resume(start);
-  SolveReport report = PcgSolve{steps, options, start, archive ? &*archive : nullptr}.run();
-  steps.end(report.status);
+  SolveReport report = steps.carry_out([&] {
+    require_same_choices(steps.accord(), steps.settings(), options, checkpoints, steps.scales());
+    if (checkpoints != nullptr) archive.emplace(steps, *checkpoints, options, preconditioner).resume(start);
+    return PcgSolve{steps, options, start, archive ? &*archive : nullptr}.run();
+  });
   if (archive) archive->close(report);
+  steps.accord().unify(report);
   return report;
 }
 

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <checkmat/backend/crew.hpp>
-#include <checkmat/backend/vault.hpp>
+#include <checkmat/backend/detail/crew.hpp>
+#include <checkmat/backend/detail/vault.hpp>
 #include <checkmat/solvers/detail/pcg_data.hpp>
 
 namespace checkmat::detail {
@@ -92,6 +92,9 @@ class Snapshots {
     newest_ = spare;
     return true;
   }
+
+  /// Takes back a save that succeeded, since another rank's did not.
+  void retract() { newest_ = 1 - newest_; }
 
   /// Brings back the newest snapshot, and says whether it matches `digests`.
   [[nodiscard]] bool restore(Crew<B>& crew, const VectorSet<T>& live, const VectorDigests& digests) {

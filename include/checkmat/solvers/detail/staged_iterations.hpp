@@ -8,7 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include <checkmat/backend/crew.hpp>
+#include <checkmat/backend/detail/crew.hpp>
+#include <checkmat/solvers/detail/accord.hpp>
 #include <checkmat/solvers/detail/linear_map.hpp>
 #include <checkmat/solvers/detail/pcg_state.hpp>
 #include <checkmat/solvers/detail/staged_programs.hpp>
@@ -28,6 +29,10 @@ class StagedIterations {
         crew_{vector_crew(context, matrix_->rows())},
         z_{allocate<T>(context, matrix_->rows())} {}
 
+  StagedIterations(const StagedIterations&) = delete;
+  StagedIterations& operator=(const StagedIterations&) = delete;
+  virtual ~StagedIterations() = default;
+
   [[nodiscard]] LinearMap<T>& matrix() const { return *matrix_; }
   [[nodiscard]] LinearMap<T>& preconditioner() const { return *preconditioner_; }
   [[nodiscard]] Crew<B>& crew() { return crew_; }
@@ -37,16 +42,15 @@ class StagedIterations {
   }
 
   /// Iterates up to iteration `until`. Appends each ‖r‖ to `history`, unless that is null.
-  Finding iterate(PcgData<T>& data, FaultLog& log, PcgState& state, Size until,
-                  std::vector<double>* history) {
+  virtual Finding iterate(PcgData<T>& data, Accord& accord, PcgState& state, Size until,
+                          std::vector<double>* history) {
+    FaultLog& log = accord.log();
     if (std::exchange(state.turn_due, false)) {
       if (const Finding fault = turn(data, log, state, {.turn = Turn::classic})) return fault;
     }
     const double goal = state.convergence.goal();
     while (state.iteration < until && state.stop == Stop::limit) {
-      if (data.strikes.count > 0) crew_.enqueue(BeginStep{data.strikes});
-      const Applied q =
-          matrix_->apply({data.p, state.scalars.digests.p, data.q, data.strikes, &log, state.iteration});
+      const Applied q = multiply(data, log, state);
       if (q.fault) return q.fault;
 
       const StagedResult step = crew_.run(PcgAdvance<T>{data, state.scalars, q.digest, checking()});
@@ -59,12 +63,10 @@ class StagedIterations {
       state.turn_due = state.scalars.residual_squared <= goal * goal;
       if (state.turn_due) {
         state.stop = Stop::goal;
-      } else if (const Finding fault = turn(data, log, state, {Turn::flexible, q.digest, step.curvature})) {
+      } else if (const Finding fault = turn(data, log, state, {Turn::flexible, q.digest, step.along_q})) {
         return fault;
       }
-      if (history != nullptr) history->push_back(std::sqrt(state.scalars.residual_squared) / data.scale);
-      ++state.iteration;
-      ++data.strikes.first_step;
+      count(data, state, history);
     }
     return {};
   }
@@ -76,12 +78,12 @@ class StagedIterations {
   }
 
   /// p = M⁻¹r.
-  Finding restart(const PcgData<T>& data, FaultLog& log, PcgState& state) {
+  virtual Finding restart(const PcgData<T>& data, Accord& accord, PcgState& state) {
     state.turn_due = false;
-    return turn(data, log, state, {.turn = Turn::restart});
+    return turn(data, accord.log(), state, {.turn = Turn::restart});
   }
 
- private:
+ protected:
   struct Bend {
     Turn turn;
     Digest q = 0;
@@ -90,14 +92,39 @@ class StagedIterations {
 
   [[nodiscard]] bool checking() const { return crew_.settings().checking; }
 
-  Finding turn(const PcgData<T>& data, FaultLog& log, PcgState& state, const Bend& bend) {
+  [[nodiscard]] T* z() { return z_.data(); }
+
+  /// Begins an iteration: q = A·p.
+  Applied multiply(const PcgData<T>& data, FaultLog& log, const PcgState& state) {
+    if (data.strikes.count > 0) crew_.enqueue(BeginStep{data.strikes});
+    return matrix_->apply({data.p, state.scalars.digests.p, data.q, data.strikes, &log, state.iteration});
+  }
+
+  /// z = M⁻¹r.
+  Applied precondition(const PcgData<T>& data, FaultLog& log, const PcgState& state) {
     Strikes strikes = data.strikes;
     strikes.stage = preconditioner_stage;
-    const Applied z =
-        preconditioner_->apply({data.r, state.scalars.digests.r, z_.data(), strikes, &log, state.iteration});
+    return preconditioner_->apply(
+        {data.r, state.scalars.digests.r, z_.data(), strikes, &log, state.iteration});
+  }
+
+  [[nodiscard]] PcgTurn<T> turn_program(const PcgData<T>& data, const PcgState& state, const Applied& z,
+                                        const Bend& bend) const {
+    return {data, state.scalars, z_.data(), z.digest, bend.turn, bend.q, bend.curvature, checking()};
+  }
+
+  /// Ends an iteration.
+  static void count(PcgData<T>& data, PcgState& state, std::vector<double>* history) {
+    if (history != nullptr) history->push_back(std::sqrt(state.scalars.residual_squared) / data.scale);
+    ++state.iteration;
+    ++data.strikes.first_step;
+  }
+
+ private:
+  Finding turn(const PcgData<T>& data, FaultLog& log, PcgState& state, const Bend& bend) {
+    const Applied z = precondition(data, log, state);
     if (z.fault) return z.fault;
-    const StagedResult result = crew_.run(
-        PcgTurn<T>{data, state.scalars, z_.data(), z.digest, bend.turn, bend.q, bend.curvature, checking()});
+    const StagedResult result = crew_.run(turn_program(data, state, z, bend));
     state.scalars = result.scalars;
     state.stop = result.stop;
     return finding_for(result.evidence);

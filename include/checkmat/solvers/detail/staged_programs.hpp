@@ -3,6 +3,9 @@
 // The vector work of a PCG iteration whose operator and preconditioner run as programs of their own. The
 // checks are those of pcg_iterations.hpp: a ledger of reads against writes, identities, and shadow sums.
 
+#include <concepts>
+#include <cstdint>
+
 #include <checkmat/solvers/detail/pcg_data.hpp>
 
 namespace checkmat::detail {
@@ -45,7 +48,37 @@ struct StagedResult {
   Evidence evidence = Evidence::none;
   Stop stop = Stop::limit;
   PcgScalars scalars{};
-  Dot<true> curvature{};  ///< scale·pᵀq
+  Dot<true> along_q{};  ///< scale·pᵀq, or in a turn scale·zᵀq
+  Digest z_digest = 0;  ///< after a scaling step
+};
+
+/// A diagonal M, which a step can apply as it goes.
+template <Real T>
+struct FusedScaling {
+  InverseDiagonal<T> inverse{};
+  T* z = nullptr;
+  Strikes strikes{};
+};
+
+/// A program that takes inner products, and then a step by them. Ranks add theirs up between the two.
+template <class P>
+concept TwoPhased = Program<P> && std::same_as<typename P::Result, StagedResult>;
+
+template <TwoPhased P>
+struct MeasurePhase {
+  using Result = StagedResult;
+  P program;
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const { return program.measure(team); }
+};
+
+template <TwoPhased P>
+struct StepPhase {
+  using Result = StagedResult;
+  P program;
+  StagedResult measured;
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const { return program.step(team, measured); }
 };
 
 /// Given q = A·p: α = ρ/pᵀq, x += α·p and r −= α·q, with rᵀr. If PCG cannot go on, nothing is written.
@@ -59,24 +92,37 @@ struct PcgAdvance {
   bool checked = true;
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
-    const double chain = team.longest_chain(d.size());
+    const Result result = measure(team);
+    return result.evidence != Evidence::none || result.stop != Stop::limit ? result : step(team, result);
+  }
+
+  CHECKMAT_SHARED Result measure(Team auto& team) const {
     PassSums sums = team.reduce(curvature(team));
     sums.first.value = hit_scalar(d.strikes, PcgScalar::curvature, sums.first.value);
-    Result result{.scalars = start, .curvature = sums.first};
-    if (checked) result.evidence = sums.evidence(start.digests.p + q_digest, chain);
-    result.stop = stop_for(result.curvature.value, Stop::indefinite_matrix);
-    if (result.evidence != Evidence::none || result.stop != Stop::limit) return result;
+    Result result{.scalars = start, .along_q = sums.first};
+    if (checked) result.evidence = sums.evidence(start.digests.p + q_digest, team.longest_chain(d.size()));
+    result.stop = stop_for(result.along_q.value, Stop::indefinite_matrix);
+    return result;
+  }
 
+  /// `Scaling` also makes z = M⁻¹r and the next ρ = rᵀz.
+  template <bool Scaling = false>
+  CHECKMAT_SHARED Result step(Team auto& team, Result result, const FusedScaling<T>& m = {}) const {
+    const double chain = team.longest_chain(d.size());
     Dot<true> rho = start.rho;
     rho.value = hit_scalar(d.strikes, PcgScalar::carried_rho, rho.value);
-    const T alpha =
-        hit_scalar(d.strikes, PcgScalar::alpha, static_cast<T>(rho.value / result.curvature.value));
-    sums = update(team, alpha);
-    sums.ledger.require(rho.holds(chain) && quotient_holds(alpha, rho.value, result.curvature.value));
+    const T alpha = hit_scalar(d.strikes, PcgScalar::alpha, static_cast<T>(rho.value / result.along_q.value));
+    PassSums sums = update<Scaling>(team, alpha, m);
+    sums.ledger.require(rho.holds(chain) && quotient_holds(alpha, rho.value, result.along_q.value));
     sums = team.reduce(sums);
     sums.first.value = hit_scalar(d.strikes, PcgScalar::residual_squared, sums.first.value);
-    if (checked)
-      result.evidence = sums.evidence(start.digests.x + start.digests.r + start.digests.p + q_digest, chain);
+    if constexpr (Scaling) {
+      sums.second.value = hit_scalar(d.strikes, PcgScalar::rho, sums.second.value);
+      result.scalars.rho = sums.second;
+      result.z_digest = sums.written.p;
+    }
+    const Digest inputs = start.digests.x + start.digests.r + start.digests.p + q_digest + m.inverse.digest;
+    if (checked) result.evidence = sums.evidence(inputs, chain);
     result.scalars.digests = {sums.written.x, sums.written.r, start.digests.p};
     result.scalars.residual_squared = sums.first.value;
     return result;
@@ -98,13 +144,15 @@ struct PcgAdvance {
     return sums;
   }
 
-  CHECKMAT_SHARED PassSums update(Team auto& team, T alpha) const {
+  template <bool Scaling>
+  CHECKMAT_SHARED PassSums update(Team auto& team, T alpha, const FusedScaling<T>& m) const {
     struct Loaded {
-      T x, r, p, q;
+      T x, r, p, q, inverse;
     };
     PassSums sums;
     team.stream(
-        d.size(), sums, [&](Index i) { return Loaded{d.x[i], d.r[i], d.p[i], d.q[i]}; },
+        d.size(), sums,
+        [&](Index i) { return Loaded{d.x[i], d.r[i], d.p[i], d.q[i], Scaling ? m.inverse[i] : T{1}}; },
         [&](PassSums& tally, Index i, const Loaded& old) {
           const Key key{i};
           const T x = d.strikes.hit(Hook::solution, i, multiply_add(alpha, old.p, old.x));
@@ -116,8 +164,29 @@ struct PcgAdvance {
           tally.ledger.require(combination_holds(x, alpha, old.p, T{1}, old.x));
           tally.ledger.require(combination_holds(r, -alpha, old.q, T{1}, old.r));
           tally.written.add(key, x, r, T{0});
+          if constexpr (Scaling) {
+            const T z = m.strikes.hit(Hook::output, i, old.inverse * r);
+            m.z[i] = z;
+            tally.second.add(d.scaled(r), z);
+            tally.ledger.read(m.inverse.share(key, old.inverse));
+            tally.ledger.require(product_holds(z, old.inverse, r));
+            tally.written.p += key.of(z);
+          }
         });
     return sums;
+  }
+};
+
+/// The second phase of a PcgAdvance and the first of a classic turn, in one pass.
+template <Real T>
+struct ScalingPhase {
+  using Result = StagedResult;
+  PcgAdvance<T> program;
+  StagedResult measured;
+  FusedScaling<T> scaling;
+
+  CHECKMAT_SHARED Result operator()(Team auto& team) const {
+    return program.template step<true>(team, measured, scaling);
   }
 };
 
@@ -143,23 +212,31 @@ struct PcgTurn {
   bool checked = true;
 
   CHECKMAT_SHARED Result operator()(Team auto& team) const {
-    const double chain = team.longest_chain(d.size());
-    const bool flexible = turn == Turn::flexible;
+    const Result result = measure(team);
+    return result.evidence != Evidence::none ? result : step(team, result);
+  }
+
+  CHECKMAT_SHARED Result measure(Team auto& team) const {
     PassSums sums = team.reduce(inner_products(team));
     sums.first.value = hit_scalar(d.strikes, PcgScalar::rho, sums.first.value);
-    Result result{.scalars = start};
-    if (checked)
-      result.evidence = sums.evidence(start.digests.r + z_digest + (flexible ? q_digest : 0), chain);
+    Result result{.scalars = start, .along_q = sums.second};
+    const Digest expected = start.digests.r + z_digest + (turn == Turn::flexible ? q_digest : 0);
+    if (checked) result.evidence = sums.evidence(expected, team.longest_chain(d.size()));
     if (result.evidence != Evidence::none) return result;
     result.scalars.rho = sums.first;
     result.stop = stop_for(sums.first.value, Stop::indefinite_preconditioner);
+    return result;
+  }
 
+  CHECKMAT_SHARED Result step(Team auto& team, Result result) const {
+    const double chain = team.longest_chain(d.size());
+    const bool flexible = turn == Turn::flexible;
     const Dot<true> denominator = flexible ? curvature : start.rho;
-    const double numerator = flexible ? -sums.second.value : sums.first.value;
+    const double numerator = flexible ? -result.along_q.value : result.scalars.rho.value;
     const T beta = turn == Turn::restart ? 0
                                          : hit_scalar(d.strikes, PcgScalar::beta,
                                                       static_cast<T>(numerator / denominator.value));
-    sums = update(team, beta);
+    PassSums sums = update(team, beta);
     sums.ledger.require(turn == Turn::restart ||
                         (denominator.holds(chain) && quotient_holds(beta, numerator, denominator.value)));
     sums = team.reduce(sums);

@@ -16,6 +16,17 @@ namespace checkmat::detail {
 template <Real T>
 inline constexpr double symmetry_tolerance = sizeof(T) == 8 ? 1e-8 : 1e-5;
 
+/// Why a matrix with this entry and this mirror is refused.
+template <Real T>
+[[nodiscard]] std::string asymmetry(Size i, Size j, double entry, double mirror) {
+  std::ostringstream cause;
+  cause.precision(sizeof(T) == 8 ? 15 : 7);
+  cause << "is not symmetric: entry (" << i << ", " << j << ") is " << entry << " and entry (" << j << ", "
+        << i << ") is " << mirror << ", counting from 0";
+  if (entry == 0 || mirror == 0) cause << "; both triangles must be stored";
+  return cause.str();
+}
+
 /// Finds the first row that differs from its column.
 template <Real T>
 struct CompareWithTranspose {
@@ -77,9 +88,9 @@ struct GatherCross {
 
 /// Throws InvalidArgument, naming an entry, unless the matrix is symmetric. A matrix that is damaged or not
 /// finite is let through, since the solve then says so; the result is false if it was too damaged to be
-/// tested.
+/// tested. A block of a larger matrix starts at `first_row`.
 template <Backend B, Real T>
-[[nodiscard]] bool require_symmetric(StoredMatrix<B, T>& matrix) {
+[[nodiscard]] bool require_symmetric(StoredMatrix<B, T>& matrix, Size first_row = 0) {
   const Index n = matrix.layout().rows;
   Crew<B>& crew = matrix.crew();
   auto weights = allocate<double>(crew.context(), n);
@@ -110,12 +121,7 @@ template <Backend B, Real T>
     }
   }
   if (worst < 0) return true;
-  std::ostringstream cause;
-  cause.precision(sizeof(T) == 8 ? 15 : 7);
-  cause << "is not symmetric: entry (" << i << ", " << worst << ") is " << row[worst] << " and entry ("
-        << worst << ", " << i << ") is " << column[worst] << ", counting from 0";
-  if (row[worst] == 0 || column[worst] == 0) cause << "; both triangles must be stored";
-  throw InvalidArgument{"matrix", cause.str()};
+  throw InvalidArgument{"matrix", asymmetry<T>(first_row + i, first_row + worst, row[worst], column[worst])};
 }
 
 }  // namespace checkmat::detail

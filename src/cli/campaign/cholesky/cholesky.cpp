@@ -58,7 +58,7 @@ class CholeskyCampaign {
   static constexpr double rounding = 0x1p-51;  // by which a backward error evaluated in FP64 may be off
 
   Phase phase(const char* name, std::span<const Site> sites) {
-    Phase phase{name, {sites.begin(), sites.end()}, [this, name](const FaultPlan& faults, Size) {
+    Phase phase{name, {sites.begin(), sites.end()}, [this, name](const FaultOptions& faults, Size) {
                   return attempt(name, faults);
                 }};
     if (options_->no_check)
@@ -108,13 +108,13 @@ class CholeskyCampaign {
   }
 
   std::optional<Answer> strike(CholeskySubject<B, T>& subject, bool in_factor,
-                               const FaultPlan& faults) const {
+                               const FaultOptions& faults) const {
     return in_factor ? subject.strike_factor(system_, faults) : subject.strike_solve(system_, faults);
   }
 
   /// The backward error that the same faults leave with no check and no refinement; infinite if they leave no
   /// factor or a wrong logdet. Two sites are not struck without checks, and are judged by their nature.
-  double harm(CholeskySubject<B, T>& unprotected, bool in_factor, const FaultPlan& faults) const {
+  double harm(CholeskySubject<B, T>& unprotected, bool in_factor, const FaultOptions& faults) const {
     constexpr double boundless = std::numeric_limits<double>::infinity();
     if (faults.site == Site::checksum) return 0;
     if (faults.site == Site::matrix_index) return boundless;
@@ -124,7 +124,7 @@ class CholeskyCampaign {
     return systems_.at(system_).backward_error(unprotected.x());
   }
 
-  std::optional<Trial> attempt(const std::string& phase, const FaultPlan& faults) {
+  std::optional<Trial> attempt(const std::string& phase, const FaultOptions& faults) {
     const bool in_factor = phase == "factor";
     if (in_factor) system_ = 1 - system_;
     const std::optional<Answer> answer = strike(subject_, in_factor, faults);

@@ -20,7 +20,7 @@ class Recoveries {
 
   /// A transient fault, and its harm with nothing to stop it: the backward error, or infinity.
   /// Returns whether that is above the floor.
-  bool add_transient(const std::string& place, const FaultPlan& faults, Verdict verdict, double harm) {
+  bool add_transient(const std::string& place, const FaultOptions& faults, Verdict verdict, double harm) {
     constexpr std::size_t max_listed = 20;
     if (verdict == Verdict::masked) largest_masked_ = std::max(largest_masked_, harm);
     if (harm <= floor_) return false;

@@ -55,7 +55,7 @@ class CholeskySubject {
   [[nodiscard]] const std::vector<T>& x() const { return host_x_; }
 
   /// Factors a system under the faults, if any, and solves it without. Nothing if none of them fired.
-  std::optional<Answer> strike_factor(std::size_t system, const std::optional<FaultPlan>& faults) {
+  std::optional<Answer> strike_factor(std::size_t system, const std::optional<FaultOptions>& faults) {
     Answer answer;
     const bool fired = under(faults, [&] { answer = factor(system); });
     if (faults && !fired) return std::nullopt;
@@ -65,7 +65,7 @@ class CholeskySubject {
   }
 
   /// Solves a system under the faults, with a sound factor. Nothing if none of them fired.
-  std::optional<Answer> strike_solve(std::size_t system, const FaultPlan& faults) {
+  std::optional<Answer> strike_solve(std::size_t system, const FaultOptions& faults) {
     if (!factor_sound_ || system != system_) under(std::nullopt, [&] { factor(system); });
     if (!factor_sound_) throw Error{"a factorisation without faults did not make the solver whole again"};
     Answer answer{.status = checking_ ? Status::clean : Status::unchecked};
@@ -79,7 +79,7 @@ class CholeskySubject {
  private:
   using Vector = Buffer<T, typename B::Space>;
 
-  bool under(const std::optional<FaultPlan>& faults, std::invocable auto operation) {
+  bool under(const std::optional<FaultOptions>& faults, std::invocable auto operation) {
     const auto injector = faults ? std::make_shared<Injector>(*faults) : nullptr;
     context_.set_checking(checking_);
     context_.set_injector(injector);
@@ -112,7 +112,7 @@ class CholeskySubject {
   }
 
   /// Stored data counts as sound again only if a single fault was repaired to the last bit of x.
-  void note_damage(const FaultPlan& faults, const Answer& answer) {
+  void note_damage(const FaultOptions& faults, const Answer& answer) {
     factor_sound_ = answer.ok() && answer.status == Status::corrected && faults.count == 1 &&
                     !faults.persistent && systems_->at(system_).is_reference(host_x_);
   }

@@ -50,7 +50,7 @@ template <Backend B>
   }
 
   Json summary = counts.json();
-  summary.update({{"block_checks", checks},
+  summary.update({{"total_checksums", checks},
                   {"suspicions_cleared", cleared},
                   {"false_alarms", false_alarms},
                   {"alarms", alarms},

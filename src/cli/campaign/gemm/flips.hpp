@@ -31,7 +31,7 @@ namespace checkmat::cli {
 
 /// Aims a flip so that the error is between 1 and 2 times the floor. False, with `faults` unchanged, if the
 /// samples that it tries have no such bit.
-inline bool aim_just_above_floor(FaultPlan& faults, const GemmProblem& problem,
+inline bool aim_just_above_floor(FaultOptions& faults, const GemmProblem& problem,
                                  const std::vector<Sample>& samples, std::mt19937_64& random) {
   constexpr int tries = 256;
   const Slack unrounded{.underflow = problem.slack.underflow};

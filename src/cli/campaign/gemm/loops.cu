@@ -1,3 +1,4 @@
+#include "cli/screen/steps.hpp"
 #include "device_call.hpp"
 #include "loops.hpp"
 #include "steps.hpp"
@@ -38,7 +39,7 @@ template <std::invocable<Size> Step>
 void for_each(const Cuda& gpu, Size count, const Step& step) {
   const detail::CurrentDevice current{gpu.device()};
   run_step<<<blocks_for(count), threads, 0, gpu.stream()>>>(count, step);
-  detail::check(cudaGetLastError(), "preparing a campaign");
+  detail::check(cudaGetLastError(), "to launch a kernel");
 }
 
 template void for_each(const Cuda&, Size, const Draw&);
@@ -46,6 +47,8 @@ template void for_each(const Cuda&, Size, const Gather&);
 template void for_each(const Cuda&, Size, const Reference&);
 template void for_each(const Cuda&, Size, const WindowRms&);
 template void for_each(const Cuda&, Size, const Probe&);
+template void for_each(const Cuda&, Size, const FillUniform&);
+template void for_each(const Cuda&, Size, const CountDifferences&);
 
 void find_largest(const Cuda& gpu, const Compare& compare, Errors* out) {
   const detail::CurrentDevice current{gpu.device()};

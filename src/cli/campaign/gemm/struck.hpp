@@ -50,7 +50,7 @@ class StruckProducts {
     std::array<Size, 2> labelled_rightly{};
 
     Json summary =
-        run_trials(*options_, sites, *console_, [&](FaultPlan faults, Size round) -> std::optional<Trial> {
+        run_trials(*options_, sites, *console_, [&](FaultOptions faults, Size round) -> std::optional<Trial> {
           const bool can_aim = faults.site != Site::checksum && faults.kind == FaultKind::bit &&
                                faults.persistent && faults.count == 1;
           const bool aimed = can_aim && round % 2 == 0 &&
@@ -103,7 +103,7 @@ class StruckProducts {
     Verdict verdict = Verdict::masked;
   };
 
-  Result strike_once(const FaultPlan& faults) {
+  Result strike_once(const FaultOptions& faults) {
     const Product product = subject_->multiply(faults);
     const Errors errors = product.report.ok() ? judge_.errors() : Errors{};
     left_.merge(errors);
@@ -111,7 +111,7 @@ class StruckProducts {
   }
 
   /// The asynchronous form replays nothing, so there a persistent fault shows by striking a second product.
-  Result strike(const FaultPlan& faults) {
+  Result strike(const FaultOptions& faults) {
     Result result = strike_once(faults);
     const bool detected = result.product.report.faults_detected > 0;
     if (detected && options_->async && faults.persistent && result.verdict != Verdict::silently_wrong)

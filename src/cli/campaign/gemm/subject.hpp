@@ -59,7 +59,7 @@ class GemmSubject {
     for_each(context_, b().size(), Draw{.out = b(), .operands = operands, .left = false});
   }
 
-  Product multiply(const std::optional<FaultPlan>& faults = std::nullopt) {
+  Product multiply(const std::optional<FaultOptions>& faults = std::nullopt) {
     // Also with β = 0, or an earlier right answer could stand in for elements that were never written.
     checkmat::copy(context_, old_c_.words, c_.words);
     context_.synchronize();

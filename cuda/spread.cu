@@ -1,0 +1,3 @@
+#include "kernel.cuh"
+// The list needs the macro above.
+#include "../src/kernels/spread.inc"

@@ -1,0 +1,2 @@
+#include "backend/cpu_launch.hpp"
+#include "kernels/spread.inc"
