@@ -21,6 +21,13 @@
 #include <checkmat/formats/model_problems.hpp>
 #include <checkmat/ops/gemm.hpp>
 #include <checkmat/ops/sparse_operator.hpp>
+#include <checkmat/power/files.hpp>
+#include <checkmat/power/governor.hpp>
+#include <checkmat/power/nvml.hpp>
+#include <checkmat/power/nvml_limits.hpp>
+#include <checkmat/power/pacer.hpp>
+#include <checkmat/power/runner.hpp>
+#include <checkmat/power/simulation.hpp>
 #include <checkmat/solvers/amg.hpp>
 #include <checkmat/solvers/block_jacobi.hpp>
 #include <checkmat/solvers/chebyshev.hpp>

@@ -66,6 +66,7 @@ template <class T>
 }
 
 // Each gives the exit code. Bad input throws.
+[[nodiscard]] int govern(Words words);
 [[nodiscard]] int harden(Words words);
 [[nodiscard]] int supervise(Words words);
 
@@ -77,6 +78,7 @@ struct Tool {
 
 /// In the order of the help.
 inline constexpr std::array tools{
+    Tool{"govern", govern, "Compare power policies on a simulated cluster that serves a load trace"},
     Tool{"supervise", supervise, "Run a command, and start it again after a crash"},
     Tool{"harden", harden, "Rewrite the launches that a pragma marks to run redundantly"},
 };

@@ -26,7 +26,7 @@ TEST_CASE("the help and the version go to standard output") {
 
 TEST_CASE("what does not exist is refused by name") {
   check_refused({"invert"},
-                "'invert' is not available: choose info|solve|multiply|campaign|screen|supervise");
+                "'invert' is not available: choose info|solve|multiply|campaign|screen|govern|supervise");
   check_refused({"campaign", "lu"}, "'lu' is not available");
   check_refused({"campaign"}, "gemm|spmv|pcg|cholesky");
   check_refused({"solve"}, "MATRIX");
