@@ -13,6 +13,7 @@
 #include "cases.hpp"
 #include "checkpoint.hpp"
 #include "cholesky/match.hpp"
+#include "group.hpp"
 #include "peers/shared_library.hpp"
 #include "sparse_benchmarks.hpp"
 #include "summary.hpp"
@@ -133,6 +134,7 @@ void add_benchmarks(Suite& suite) {
   }
   for (const ContextBenchmark& redundant : redundant_benchmarks()) suite.add(redundant, &Results::redundant);
   for (const ContextBenchmark& save : checkpoint_benchmarks()) suite.add(save, &Results::saves);
+  for (const ContextBenchmark& group : group_benchmarks()) suite.add(group, &Results::groups);
 }
 
 int run_benchmarks() {

@@ -98,6 +98,7 @@ foreach(folder IN ITEMS gemm cholesky)
   target_link_libraries(test_${folder} PRIVATE test_${folder}_fixture)
   target_link_libraries(test_interpose PRIVATE test_${folder}_fixture)
 endforeach()
+target_link_libraries(test_group PRIVATE test_gemm_fixture)
 # This one defines the vendors' routines itself, so the linker would otherwise drop their libraries.
 target_link_libraries(test_interpose PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(test_interpose PRIVATE "LINKER:--no-as-needed")

@@ -16,6 +16,7 @@
 #include <checkmat/core/error.hpp>
 #include <checkmat/core/event.hpp>
 #include <checkmat/core/report.hpp>
+#include <checkmat/distributed/device_group.hpp>
 #include <checkmat/formats/csr.hpp>
 #include <checkmat/formats/matrix_file.hpp>
 #include <checkmat/formats/model_problems.hpp>
