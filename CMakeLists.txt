@@ -65,6 +65,7 @@ if(CHECKMAT_WITH_CUDA)
   target_link_libraries(checkmat_all INTERFACE checkmat::cuda)
 endif()
 
+include(cmake/mpi.cmake)
 
 if(CHECKMAT_BUILD_CLI)
   find_package(CLI11 2.1 REQUIRED)
