@@ -66,6 +66,7 @@ if(CHECKMAT_WITH_CUDA)
 endif()
 
 include(cmake/mpi.cmake)
+include(cmake/c_api.cmake)
 
 if(CHECKMAT_BUILD_CLI)
   find_package(CLI11 2.1 REQUIRED)
