@@ -123,3 +123,13 @@ add_test(NAME "headers: a program that lacks the CUDA back end is told so"
 set_tests_properties("headers: a program that lacks the CUDA back end is told so" PROPERTIES LABELS slow
                      PASS_REGULAR_EXPRESSION "error: static.assert[^\n]*built without CUDA")
 
+set(check_layers bash "${CMAKE_CURRENT_SOURCE_DIR}/check_layers")
+add_test(NAME "layers: includes point one way" COMMAND ${check_layers} "${PROJECT_SOURCE_DIR}")
+set(tree "${CMAKE_CURRENT_BINARY_DIR}/wrong-layers")
+file(CONFIGURE OUTPUT "${tree}/include/checkmat/ops/product.hpp" CONTENT "")
+file(CONFIGURE OUTPUT "${tree}/src/kernels/list.inc" CONTENT "#include <checkmat/ops/product.hpp>\n")
+file(CONFIGURE OUTPUT "${tree}/cuda/checkpoint/store.cu" CONTENT "#include \"../../src/kernels/list.inc\"\n")
+add_test(NAME "layers: an include that points the wrong way is named" COMMAND ${check_layers} "${tree}")
+set_tests_properties("layers: an include that points the wrong way is named" PROPERTIES PASS_REGULAR_EXPRESSION
+                     "store.cu: checkpoint may not include include/checkmat/ops/product.hpp")
+

@@ -19,7 +19,7 @@ endforeach()
 add_library(solve_shared SHARED solve.cpp)
 target_link_libraries(solve_shared PRIVATE checkmat::checkmat)
 
-foreach(target IN ITEMS checkmat checkmat_bench test_support)
+foreach(target IN ITEMS checkmat checkmat_bench checkmat_c test_support)
   if(TARGET ${target})
     message(FATAL_ERROR "checkmat added the target ${target} to its parent")
   endif()
