@@ -133,3 +133,4 @@ add_test(NAME "layers: an include that points the wrong way is named" COMMAND ${
 set_tests_properties("layers: an include that points the wrong way is named" PROPERTIES PASS_REGULAR_EXPRESSION
                      "store.cu: checkpoint may not include include/checkmat/ops/product.hpp")
 
+include(docs/docs.cmake)
