@@ -150,7 +150,7 @@ int CudaRuntime::lane_bits(Format format, Size rows, Size entries) const {
 }
 
 Shape CudaRuntime::shape(Size lanes, Size entries) const {
-  constexpr Size fewest = 10;  // a warp for each word of the widest tally in a PCG iteration
+  constexpr Size fewest = min_block_threads / warp_size;
   constexpr Size most = max_block_threads / warp_size;
   constexpr Size one_block_entries = 8192;  // so little work does not repay grid-wide barriers
   const Size warps = std::max(divide_up(lanes, warp_size), fewest);

@@ -3,6 +3,7 @@
 // The GPU's sweep over the heads of rows. A warp takes one slice at a time: 32 >> lane_bits rows, in either
 // format. A slice's Place is read one slice ahead, and prefetch() is shown it before sums() is.
 
+#include <concepts>
 #include <cstdint>
 #include <type_traits>
 
@@ -78,19 +79,26 @@ class WarpSweep {
     }
   }
 
-  /// The sums of this lane's row. The whole warp calls this together. It also prefetches the `next` slice.
-  __device__ __forceinline__ RowSums<T> sums(std::uint32_t slice, const Place& place, Place& next) {
+  /// The sums of this lane's row. The whole warp calls this together. It also prefetches the `next` slice,
+  /// and runs load_row() where that delays it least.
+  __device__ __forceinline__ RowSums<T> sums(std::uint32_t slice, const Place& place, Place& next,
+                                             std::invocable auto&& load_row) {
     RowSums<T> sums;
     if constexpr (F == Format::hyb) {
       const Steps steps = steps_of(place);
       if (steps.packed > 0) {
-        sums = sum_packed(row(slice), steps, next);
+        sums = sum_packed(row(slice), steps, [&] {
+          load_row();
+          prefetch(next);
+        });
       } else {
+        load_row();
         sums = sum_steps(row(slice), steps);
         prefetch(next);
       }
       sums = WarpEntries<T, Checked>::merge_row(sums, a_.lanes());
     } else {
+      load_row();
       entries_.note(place.span.begin, place.span.end);
       sums = entries_.template sum_run<false>(a_.head(place.span), a_.lane_bits);
       prefetch(next);
@@ -239,7 +247,9 @@ class WarpSweep {
   }
 
   /// A lane that has no entry in a step reads its neighbour's, which costs nothing, and then drops it.
-  __device__ __forceinline__ RowSums<T> sum_packed(std::uint32_t row, const Steps& steps, Place& next) {
+  /// `at_last` runs beside the last gathers: the wait for the masks would also wait for any earlier loads.
+  __device__ __forceinline__ RowSums<T> sum_packed(std::uint32_t row, const Steps& steps,
+                                                   std::invocable auto&& at_last) {
     const T* const values = held(a_.ell_values + Size{steps.first} * warp_size);
     const std::byte* const deltas = held(a_.deltas + Size{steps.sector} * warp_size);
     const std::uint32_t base = row + EllSlice::packed_base(steps.width);
@@ -277,7 +287,7 @@ class WarpSweep {
         value[k] = (present >> k & 1U) != 0 ? value[k] : T{0};
       }
       entries_.add_batch(sums, column, value, [&] {
-        if (step + packed_batch >= steps.packed) prefetch(next);
+        if (step + packed_batch >= steps.packed) at_last();
       });
     }
     return sums;

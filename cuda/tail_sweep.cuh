@@ -20,7 +20,12 @@ class TailSweep {
     sync_grid();
     if (a_.tails.split_count > 0) {
 #pragma unroll 1
-      for (std::uint32_t k = warp; k < a_.tails.split_count; k += warps) join_parts(k);
+      for (std::uint32_t k = blockIdx.x; k < a_.tails.wide_count; k += gridDim.x) join_in_block(k);
+#pragma unroll 1
+      for (std::uint32_t k = a_.tails.wide_count + warp; k < a_.tails.split_count; k += warps) {
+        const Split split = split_of(k);
+        finish(k, split, sum_parts(split, warp_lane(), warp_size));
+      }
       sync_grid();
     }
     return entries_.digest();
@@ -62,23 +67,54 @@ class TailSweep {
     }
   }
 
-  /// One warp adds up the parts of a tail, in FP64.
-  __device__ __forceinline__ void join_parts(std::uint32_t k) {
-    const Tails& tails = a_.tails;
-    const std::uint32_t stored = tails.split[k];
-    const std::uint32_t number = min(stored, tails.count - 1);
-    const Tail tail = tails.list[number];
-    entries_.note(tail.span.begin, tail.span.end);
-    entries_.note(stored, tail.first_part);
-    const Span slots = tails.part_slots(tail, a_.safe(tail.span));
-    RowSums<double> total;
+  /// A tail that has parts.
+  struct Split {
+    std::uint32_t stored;  ///< its number, as it was read
+    std::uint32_t number;
+    Tail tail;
+  };
+
+  [[nodiscard]] __device__ __forceinline__ Split split_of(std::uint32_t k) const {
+    const std::uint32_t stored = a_.tails.split[k];
+    const std::uint32_t number = min(stored, a_.tails.count - 1);
+    return {stored, number, a_.tails.list[number]};
+  }
+
+  /// One thread's share of the parts, in FP64.
+  [[nodiscard]] __device__ __forceinline__ RowSums<double> sum_parts(const Split& split, std::uint32_t thread,
+                                                                     std::uint32_t threads) const {
+    const Span slots = a_.tails.part_slots(split.tail, a_.safe(split.tail.span));
+    RowSums<double> share;
 #pragma unroll 4
-    for (Size slot = slots.begin + warp_lane(); slot < slots.end; slot += warp_size)
-      total.merge(tails.template slot<RowSums<T>>(slot));
+    for (Size slot = slots.begin + thread; slot < slots.end; slot += threads)
+      share.merge(a_.tails.template slot<RowSums<T>>(slot));
+    return share;
+  }
+
+  /// One warp merges its lanes' shares into the tail's slot.
+  __device__ __forceinline__ void finish(std::uint32_t k, const Split& split, const RowSums<double>& share) {
+    entries_.note(split.tail.span.begin, split.tail.span.end);
+    entries_.note(split.stored, split.tail.first_part);
     RowSums<T> sums;
-    sums.merge(WarpEntries<T, Checked>::merge_row(total, warp_size));
-    if (warp_lane() == 0) tails.template slot<RowSums<T>>(number) = sums;
+    sums.merge(WarpEntries<T, Checked>::merge_row(share, warp_size));
+    if (warp_lane() == 0) a_.tails.template slot<RowSums<T>>(split.number) = sums;
     entries_.close(0x80000000U + k * warp_size + warp_lane());
+  }
+
+  /// The same number of warps takes part in a block of any size, so the sum has the same bits.
+  __device__ __forceinline__ void join_in_block(std::uint32_t k) {
+    constexpr std::uint32_t warps = min_block_threads / warp_size;
+    __shared__ Words<RowSums<double>> shares[warps];
+    const std::uint32_t warp = threadIdx.x / warp_size;
+    const Split split = split_of(k);
+    if (warp < warps) {
+      const RowSums<double> share =
+          WarpEntries<T, Checked>::merge_row(sum_parts(split, threadIdx.x, min_block_threads), warp_size);
+      if (warp_lane() == 0) shares[warp] = Words<RowSums<double>>::of(share);
+    }
+    __syncthreads();
+    if (warp == 0) finish(k, split, warp_lane() < warps ? shares[warp_lane()].value() : RowSums<double>{});
+    __syncthreads();
   }
 
   const SparseLayout<T>& a_;

@@ -100,8 +100,9 @@ class GridTeam {
       const bool owner = warp.owns(row);
       Place next = slice + warps < slices ? warp.read_place(slice + warps) : Place{};
       std::invoke_result_t<Load, Index> loaded{};
-      if (owner) loaded = load(static_cast<Index>(row));
-      const RowSums<T> sums = warp.sums(slice, place, next);
+      const RowSums<T> sums = warp.sums(slice, place, next, [&] {
+        if (owner) loaded = load(static_cast<Index>(row));
+      });
       if (owner) finish(tally, static_cast<Index>(row), sums, loaded);
       place = next;
     }

@@ -87,11 +87,12 @@ class WarpEntries {
   template <int Count>
   __device__ __forceinline__ void add_batch(RowSums<T>& sums, const Index (&column)[Count],
                                             const T (&value)[Count], std::invocable auto&& meanwhile) {
+    const T* const base = held(x_);
     T x[Count];
 #pragma unroll
     for (int k = Count - 1; k >= 0; --k) {
       if (k == 0) __syncwarp();
-      x[k] = *(a_.has_column(column[k]) ? x_ + column[k] : &absent_element<T>);
+      x[k] = *element(base, column[k]);
       run_.add(k, value[k], column[k]);
     }
     run_.next_batch();
@@ -126,6 +127,18 @@ class WarpEntries {
   }
 
  private:
+  /// x + column, or the absent element if there is no such column. The compiler's own choice between two
+  /// addresses takes seven instructions, and this one four.
+  [[nodiscard]] __device__ __forceinline__ const T* element(const T* x, Index column) const {
+    const T* address = nullptr;
+    asm("{ .reg .pred p; .reg .u64 own; setp.lt.u32 p, %1, %2; mad.wide.u32 own, %1, %3, %4; selp.b64 %0, "
+        "own, %5, p; }"
+        : "=l"(address)
+        : "r"(column), "r"(a_.cols), "n"(sizeof(T)), "l"(x), "l"(&absent_element<T>));
+    __builtin_assume(__isGlobal(address));
+    return address;
+  }
+
   template <bool Once, Word W>
   __device__ __forceinline__ static W read(const W* address) {
     return Once ? __ldcs(address) : *address;

@@ -113,6 +113,19 @@ CHECKMAT_BACKEND_TEST("spmv: empty dimensions, empty rows and one huge row", "[s
   require_right_in_each_format<TestType>(constant, filled(120000, 0.1F));
 }
 
+CHECKMAT_BACKEND_TEST("spmv: rows on either side of the length at which a whole block adds up the parts",
+                      "[spmv]") {
+  constexpr auto widest = static_cast<int>(detail::wide_parts * detail::piece_entries);
+  Random random{8};
+  std::vector<int> lengths(300, 3);
+  lengths[5] = 3000;
+  lengths[40] = widest + 5000;
+  lengths[41] = widest;
+  lengths[299] = 2 * widest;
+  require_right_in_each_format<TestType>(random_matrix(lengths, 600000, random),
+                                         normal_vector(600000, random));
+}
+
 CHECKMAT_BACKEND_TEST("spmv: extreme scales and subnormals are clean, and still protected", "[spmv]") {
   const auto check = []<class T>(T matrix_scale, T x_scale) {
     CAPTURE(matrix_scale, x_scale);

@@ -25,6 +25,9 @@ inline constexpr Size piece_entries = 1024;
 /// A piece of bin b is summed by 32 >> b lanes, so a warp takes 2^b of them at a time: one task.
 inline constexpr int piece_bins = 4;
 
+/// One warp would take too long to add up more parts of a tail than this.
+inline constexpr Size wide_parts = 256;
+
 /// The room for one partial sum.
 inline constexpr Size slot_bytes = 32;
 
@@ -72,6 +75,7 @@ struct Tails {
   std::uint32_t count = 0;
   std::uint32_t parts = 0;
   std::uint32_t split_count = 0;
+  std::uint32_t wide_count = 0;  ///< the first of `split`, which have over `wide_parts` parts
   PieceBins bins{};
   const TailMarks* marks = nullptr;  ///< for each slice
   const Tail* list = nullptr;        ///< by row

@@ -14,6 +14,7 @@ struct PieceTable {
   std::vector<std::uint32_t> split;
   PieceBins bins;
   std::uint32_t parts = 0;
+  std::uint32_t wide_count = 0;
 };
 
 /// Cuts tails into binned pieces, and gives each tail its `first_part`.

@@ -181,6 +181,7 @@ class StoredMatrix {
     shape.tails = {.count = static_cast<std::uint32_t>(tails.size()),
                    .parts = table.parts,
                    .split_count = static_cast<std::uint32_t>(table.split.size()),
+                   .wide_count = table.wide_count,
                    .bins = table.bins};
     furnish(shape);
     fill(layout().bases, bases.data(), bases.size());
