@@ -70,8 +70,12 @@ class GridTeam {
     return atomicMax(reinterpret_cast<unsigned long long*>(address), value);
   }
 
-  [[nodiscard]] __device__ __forceinline__ static std::uint64_t peek(const std::uint64_t* address) {
-    return *static_cast<const volatile std::uint64_t*>(address);
+  /// Thousands of threads may come with the same word, and their atomic operations would wait in line. So one
+  /// lane speaks for its like, and only if it has to.
+  [[nodiscard]] __device__ __forceinline__ static bool raise(std::uint64_t* address, std::uint64_t value) {
+    const unsigned like = __match_any_sync(__activemask(), reinterpret_cast<unsigned long long>(address));
+    return (like & ((1U << warp_lane()) - 1)) == 0 &&
+           *static_cast<const volatile std::uint64_t*>(address) < value && atomic_max(address, value) < value;
   }
 
  private:

@@ -29,7 +29,18 @@ struct Ring {
 using LargeRing = Ring<256, 3>;
 using SmallRing = Ring<128, 2>;
 
-/// The Dots of a tile, with their bounds in 16 bits each.
+/// A Dot with its bounds in 16 bits each.
+template <Real S>
+struct alignas(2 * sizeof(S)) PackedDot {
+  S sum = 0;
+  std::uint32_t bounds = 0;
+
+  __device__ __forceinline__ operator Dot<S>() const {
+    return {sum, unpack_bound<S>(bounds >> 16), unpack_bound<S>(bounds & 0xFFFFU)};
+  }
+};
+
+/// Those of a tile.
 template <Real S>
 struct TileDots {
   S sum[tile_cols][tile_rows + 4];
@@ -39,9 +50,8 @@ struct TileDots {
     return *reinterpret_cast<TileDots*>(tile_memory());
   }
 
-  [[nodiscard]] __device__ __forceinline__ Dot<S> at(int row, int col) const {
-    return {sum[col][row], unpack_bound<S>(bounds[col][row] >> 16),
-            unpack_bound<S>(bounds[col][row] & 0xFFFFU)};
+  [[nodiscard]] __device__ __forceinline__ PackedDot<S> at(int row, int col) const {
+    return {sum[col][row], bounds[col][row]};
   }
 };
 
@@ -59,6 +69,28 @@ struct TileOperands {
   int rows;
   int cols;
 };
+
+/// Adds a warp's share of the first `terms` terms of a stage.
+template <bool Magnitudes, Precision P, int Bytes, Element T>
+__device__ __forceinline__ void multiply(const Stage<T, tile_rows, Bytes>& a, const T* stage_a,
+                                         const Stage<T, tile_cols, Bytes>& b, const T* stage_b,
+                                         WarpCorner corner, int terms, WarpSums<P>& sums) {
+  using A = Stage<T, tile_rows, Bytes>;
+  constexpr int half = A::depth / 2;
+  constexpr int steps = Real<T> ? 1 : half / A::step_terms;  // whose fragments are loaded together
+#pragma unroll 1
+  for (int first = 0; first < terms; first += half) {
+#pragma unroll
+    for (int term = first; term < first + half; term += steps * A::step_terms) {
+      typename A::Operand x[steps][2];
+      typename A::Operand y[steps][2];
+      a.load(x, stage_a, corner.row, term);
+      b.load(y, stage_b, corner.col, term);
+#pragma unroll
+      for (int s = 0; s < steps; ++s) sums.template add<Magnitudes>(x[s], y[s]);
+    }
+  }
+}
 
 /// One pass over the first `terms` terms of a tile.
 template <class R, bool Magnitudes, Precision P>
@@ -81,27 +113,31 @@ __device__ __forceinline__ void sweep(const TileOperands& tile, int terms, WarpS
   for (int done = -ahead * depth; done < terms; done += depth) {
     asm volatile("cp.async.wait_group %0;" ::"n"(ahead - 1) : "memory");
     __syncthreads();
-    if (const int left = terms - done - ahead * depth; left > 0) {
-      a.fetch(stage(slot == 0 ? ahead : slot - 1, 0), left);
-      b.fetch(stage(slot == 0 ? ahead : slot - 1, tile_rows), left);
+    const int left = terms - done - ahead * depth;
+    T* const next_a = stage(slot == 0 ? ahead : slot - 1, 0);
+    T* const next_b = stage(slot == 0 ? ahead : slot - 1, tile_rows);
+    const auto fetch_whole = [&] {
+      a.fetch_whole(next_a);
+      b.fetch_whole(next_b);
+    };
+    const bool whole = a.whole() && b.whole() && left >= depth;
+    // Starting its copies holds a warp up. So one of each scheduler's two warps multiplies first.
+    const bool late = whole && ahead > 1 && done >= 0 && corner.col > 0;
+    if (whole && !late) {
+      fetch_whole();
+    } else if (!whole && left > 0) {
+      a.fetch(next_a, left);
+      b.fetch(next_b, left);
     }
-    asm volatile("cp.async.commit_group;");
     if (done >= 0 && active) {
-      const int last = least(terms - done, depth);
-#pragma unroll 1
-      for (int first = 0; first < last; first += depth / 2) {
-#pragma unroll
-        for (int term = first; term < first + depth / 2; term += Real<T> ? 8 : 16) {
-          using Operand = decltype(a.fragment(nullptr, 0, 0));
-          const T* lines = stage(slot, 0);
-          const Operand x[2]{a.fragment(lines, corner.row, term), a.fragment(lines, corner.row + 16, term)};
-          lines = stage(slot, tile_rows);
-          const Operand y[2]{b.fragment(lines, corner.col, term), b.fragment(lines, corner.col + 16, term)};
-          sums.template add<Magnitudes>(x, y);
-        }
-      }
+      multiply<Magnitudes>(a, stage(slot, 0), b, stage(slot, tile_rows), corner, least(terms - done, depth),
+                           sums);
+      if (late) fetch_whole();
       if constexpr (!Magnitudes) sums.end_chunk();
     }
+    asm volatile("cp.async.commit_group;");
+    a.advance();
+    b.advance();
     slot = slot == ahead ? 0 : slot + 1;
   }
 }
@@ -113,7 +149,7 @@ __device__ __noinline__ void compute_tile(TileOperands tile, int terms, bool tho
   WarpSums<P> sums;
   if constexpr (WarpSums<P>::two_passes) {
     constexpr int chunk = R::depth_bytes / sizeof(InputOf<P>);
-    sweep<R, true>(tile, thorough ? terms : least(terms, (terms / 32 / chunk + 1) * chunk), sums);
+    sweep<R, true>(tile, thorough ? terms : least(terms, ((terms - 1) / 32 / chunk + 1) * chunk), sums);
     sums.end_magnitudes();
   }
   sweep<R, false>(tile, terms, sums);
@@ -160,7 +196,7 @@ struct BlockTiles {
 #endif
   }
 
-  [[nodiscard]] __device__ __forceinline__ static Dot<Scalar<Input>> dot(int row, int col) {
+  [[nodiscard]] __device__ __forceinline__ static PackedDot<Scalar<Input>> dot(int row, int col) {
     return TileDots<Scalar<Input>>::get().at(row, col);
   }
 };

@@ -105,8 +105,8 @@ class CpuTeam {
     return seen;
   }
 
-  [[nodiscard]] static std::uint64_t peek(std::uint64_t* address) {
-    return std::atomic_ref{*address}.load(std::memory_order_relaxed);
+  [[nodiscard]] static bool raise(std::uint64_t* address, std::uint64_t value) {
+    return atomic_max(address, value) < value;
   }
 
  private:

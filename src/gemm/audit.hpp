@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <checkmat/core/detail/team.hpp>
 
@@ -24,7 +25,7 @@ concept TileWorker = Element<typename W::Input> && requires(W worker, const Prob
   { worker.count() } -> std::same_as<Size>;
   { worker.thread() } -> std::same_as<int>;
   worker.compute(tile, flag);
-  { worker.dot(i, i) } -> std::same_as<Dot<Scalar<typename W::Input>>>;
+  { worker.dot(i, i) } -> std::convertible_to<Dot<Scalar<typename W::Input>>>;
 };
 
 /// One look at the tiles from `head` on in the queue, which puts those for the next look from `tail` on.
@@ -70,7 +71,7 @@ class TileAudit {
   CHECKMAT_SHARED GemmTally run() {
     // A few tiles are split along the inner dimension, to keep all workers busy.
     const Size wanted = greatest<Size>(least(worker_.count(), x_.slots) / round_.due, 1);
-    const Size depth = greatest(round_up(divide_up(x_.problem.k, wanted), shortest_split), shortest_split);
+    const Size depth = greatest(round_up(divide_up(x_.problem.k, wanted), split_unit), split_unit);
     const Size splits = x_.by_element ? 0 : divide_up(x_.problem.k, depth);
 
     // Each round starts at another worker, so that a faulty one does not confirm its own repair.
@@ -83,7 +84,11 @@ class TileAudit {
       if (splits > 1) {
         store(tile, partials() + item * area_);
       } else {
-        screen(tile, corner);
+        for_each_share(tile, [&](Share share) {
+          screen(corner, share, [&](const auto& cols, auto& dots) {
+            for (int k = 0; const int col : cols) dots[k++] = worker_.dot(share.row, col);
+          });
+        });
       }
     }
     if (splits != 1) combine(splits);
@@ -93,9 +98,11 @@ class TileAudit {
  private:
   using T = typename Worker::Input;
   using Partial = Dot<Scalar<T>>;
+  using Stored = decltype(std::declval<Worker>().dot(0, 0));  ///< which may be smaller
+  static_assert(sizeof(Stored) <= sizeof(Partial));
   static constexpr int burst = 8;  ///< loads in flight
 
-  [[nodiscard]] CHECKMAT_SHARED Partial* partials() const { return reinterpret_cast<Partial*>(x_.partials); }
+  [[nodiscard]] CHECKMAT_SHARED Stored* partials() const { return reinterpret_cast<Stored*>(x_.partials); }
 
   [[nodiscard]] CHECKMAT_SHARED Place corner_of(Size k) const {
     const TileQueue& queue = x_.queue;
@@ -128,42 +135,74 @@ class TileAudit {
       body(Share{row, col, Worker::threads / rows});
   }
 
-  CHECKMAT_SHARED void store(const Problem& tile, Partial* to) const {
+  CHECKMAT_SHARED void store(const Problem& tile, Stored* to) const {
     for_each_share(tile, [&](Share share) {
       for (int col = share.col; col < tile.n; col += share.step)
         to[col * rows_ + share.row] = worker_.dot(share.row, col);
     });
   }
 
-  /// Judges the tile that the worker holds.
-  CHECKMAT_SHARED void screen(const Problem& tile, Place corner) {
-    const int last = static_cast<int>(tile.n) - 1;
+  /// Judges a share of a tile. read(cols, dots) gives the Dots of any number of its columns.
+  CHECKMAT_SHARED void screen(Place corner, Share share,
+                              std::invocable<const int (&)[1], Partial (&)[1]> auto&& read) {
+    const int last = static_cast<int>(least<Size>(x_.problem.n - corner.col, tile_cols)) - 1;
+    const Size row = corner.row + share.row;
+    CHECKMAT_NO_UNROLL
+    for (int first = share.col; first <= last; first += burst * share.step) {
+      int cols[burst];
+      for (int k = 0; k < burst; ++k) cols[k] = least(first + k * share.step, last);
+      typename Judge<T>::Seen seen[burst];
+      judge_.look({row, corner.col, corner.batch}, cols, seen);
+      Partial dots[burst];
+      read(cols, dots);
+      unsigned refused = 0;
+      for (int k = 0; k < burst; ++k) refused |= (judge_.accepts(seen[k], dots[k]) ? 0U : 1U) << k;
 
-    for_each_share(tile, [&](Share share) {
-      const Size row = corner.row + share.row;
       CHECKMAT_NO_UNROLL
-      for (int first = share.col; first <= last; first += burst * share.step) {
-        int cols[burst];
-        for (int k = 0; k < burst; ++k) cols[k] = least(first + k * share.step, last);
-        typename Judge<T>::Seen seen[burst];
-        judge_.look({row, corner.col, corner.batch}, cols, seen);
-        unsigned refused = 0;
-        for (int k = 0; k < burst; ++k)
-          refused |= (judge_.accepts(seen[k], worker_.dot(share.row, cols[k])) ? 0U : 1U) << k;
-
-        CHECKMAT_NO_UNROLL
-        for (int col = first; refused != 0 && col <= last; col += share.step, refused >>= 1) {
-          if ((refused & 1U) != 0) rule({row, corner.col + col, corner.batch}, worker_.dot(share.row, col));
-        }
+      for (int col = first; refused != 0 && col <= last; col += share.step, refused >>= 1) {
+        if ((refused & 1U) == 0) continue;
+        const int one[1]{col};
+        Partial dot[1];
+        read(one, dot);
+        rule({row, corner.col + col, corner.batch}, dot[0]);
       }
-    });
+    }
   }
 
   /// Judges each element from the partial sums of its `splits`, or, with none, from its terms.
   CHECKMAT_SHARED void combine(Size splits) {
     team_.sync();
     // Finding a tile takes longer than judging an element, so a thread takes several where there are enough.
-    const Size each = least<Size>(divide_up(round_.due * area_, worker_.count() * Worker::threads), 16);
+    const Size each = divide_up(round_.due * area_, worker_.count() * Worker::threads);
+    if (each >= burst && !x_.by_element) {
+      combine_rows(splits);
+    } else {
+      combine_elements(splits, each);
+    }
+  }
+
+  /// For many tiles with few splits: the loads in flight are those of neighbours in a row.
+  CHECKMAT_SHARED void combine_rows(Size splits) {
+    const auto groups = static_cast<int>(divide_up(area_ / rows_, Size{2} * burst));
+    const int shares = groups * rows_;
+    team_.for_each(round_.due * shares, [&](Size item) {
+      const Size k = item / shares;
+      const auto own = static_cast<int>(item - k * shares);
+      const Share share{own % rows_, own / rows_, groups};
+      const Place corner = corner_of(k);
+      if (corner.row + share.row >= x_.problem.m) return;
+      screen(corner, share, [&](const auto& cols, auto& dots) {
+        const Stored* parts = partials() + k * splits * area_ + share.row;
+        CHECKMAT_NO_UNROLL
+        for (Size s = 0; s < splits; ++s, parts += area_) {
+          for (int j = 0; const int col : cols) dots[j++].append(parts[Size{col} * rows_]);
+        }
+      });
+    });
+  }
+
+  /// For few tiles: the loads in flight are those of one element's splits.
+  CHECKMAT_SHARED void combine_elements(Size splits, Size each) {
     const auto shares = static_cast<int>(divide_up(area_, x_.by_element ? 1 : each));
     team_.for_each(round_.due * shares, [&](Size item) {
       const Size k = item / shares;
@@ -173,15 +212,15 @@ class TileAudit {
         const Place place{corner.row + element % rows_, corner.col + element / rows_, corner.batch};
         if (!x_.problem.holds(place)) continue;
         Partial dot = x_.by_element ? judge_.dot(place) : Partial{};
-        const Partial* parts = partials() + k * splits * area_ + element;
+        const Stored* parts = partials() + k * splits * area_ + element;
         typename Judge<T>::Seen seen[1];
         judge_.look(place, {0}, seen);
         CHECKMAT_NO_UNROLL
-        for (int first = 0; first < splits; first += burst) {
-          Partial loaded[burst];
-          for (int s = 0; s < burst; ++s)
-            loaded[s] = first + s < splits ? parts[Size{first + s} * area_] : Partial{};
-          for (const Partial& part : loaded) dot.append(part);
+        for (int first = 0; first < splits; first += 2 * burst) {
+          Stored loaded[2 * burst];
+          for (int s = 0; s < 2 * burst; ++s)
+            loaded[s] = first + s < splits ? parts[Size{first + s} * area_] : Stored{};
+          for (const Stored& part : loaded) dot.append(part);
         }
         if (!judge_.accepts(seen[0], dot)) rule(place, dot);
       }

@@ -51,7 +51,7 @@ struct TileQueue {
   /// how many it queued.
   [[nodiscard]] CHECKMAT_SHARED Size push(Team auto& team, Size first, Size width,
                                           std::uint64_t round) const {
-    if (team.peek(marks + first) > round || team.atomic_max(marks + first, round + 1) > round) return 0;
+    if (!team.raise(marks + first, round + 1)) return 0;
     std::uint64_t next = slot(team.atomic_add(tail, static_cast<std::uint64_t>(width)));
     CHECKMAT_NO_UNROLL
     for (Size tile = first; tile < first + width; ++tile) {

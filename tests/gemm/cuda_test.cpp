@@ -2,6 +2,7 @@
 
 #ifdef CHECKMAT_WITH_CUDA
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdlib>
@@ -129,6 +130,49 @@ TEST_CASE("gemm: a result of more than 2^31 elements is right, and is repaired a
       }
     }
   }
+}
+
+/// The product is deep enough for a whole strip of tiles to be split. Its sums are small integers, so a
+/// repair has the fault-free bits.
+template <class T>
+void repair_a_deep_strip(GemmOptions options) {
+  constexpr Size m = 3176;
+  constexpr Size n = 2200;
+  constexpr Size k = 20008;
+  Random random{2};
+  const std::array signs{T{-1.0F}, T{0.0F}, T{1.0F}};
+  std::vector<T> factors(m * k);
+  for (T& element : factors) element = signs.at(random() % 3);
+  Cuda gpu;
+  const auto inputs = upload(gpu, factors);
+  auto c = allocate<T>(gpu, m * n);
+  for (const int mix : {0, 1, 2, 3}) {
+    CAPTURE(sizeof(T), mix);
+    const auto operand = [&](Size rows, Size cols, bool by_rows) {
+      return by_rows ? DeviceMatrixView<const T>{inputs.data(), cols, rows}.transposed()
+                     : DeviceMatrixView<const T>{inputs.data(), rows, cols};
+    };
+    const auto multiply = [&](Status status) {
+      CHECK(gemm(gpu, 1, operand(m, k, mix % 2 == 1), operand(k, n, mix / 2 == 1), 0,
+                 DeviceMatrixView<T>{c.data(), m, n}, options)
+                .status == status);
+      return download(gpu, c);
+    };
+    gpu.set_injector(nullptr);
+    const std::vector<T> healthy = multiply(Status::clean);
+    for (const Size element : {300 * m + 200, m * n - 1}) {
+      inject(gpu, {.kind = FaultKind::nan, .site = Site::output, .element = element});
+      CHECK(std::ranges::equal(multiply(Status::corrected), healthy, [](T one, T other) {
+        return static_cast<float>(one) == static_cast<float>(other);
+      }));
+    }
+  }
+}
+
+TEST_CASE("gemm: a deep product is repaired in any layout, also in its last rows and columns",
+          "[gemm][cuda]") {
+  repair_a_deep_strip<Half>({.strict = true});
+  repair_a_deep_strip<float>({});
 }
 
 /// cuBLAS reads its environment once. So unless the variable has this value already, the running test is

@@ -26,7 +26,7 @@ concept Tally = Plain<T> && std::default_initializable<T> && requires(T a, const
 ///                                  finish(tally, i, sums of row i of A·x, load(i)); returns this thread's
 ///                                  share of the digest of A
 ///   atomic_add, atomic_max         on integers, so that the order does not matter; they return the old value
-///   peek                           reads such an integer while others may change it
+///   raise(address, value)          atomic_max with a value that all share; true for the one that raised it
 /// Only sync() and reduce() make one thread's writes visible to the others.
 template <class T>
 concept Team = requires(T team, Size n) {
