@@ -167,9 +167,9 @@ class Keeper {
     std::ostringstream cause;
     cause.precision(sizeof(T) == 8 ? 15 : 7);
     cause << "the matrix is not symmetric: entry (" << i << ", " << j << ") is "
-          << values.at(pattern.sources[entry]) << " and entry (" << j << ", " << i << ") is "
+          << values.at(pattern.source(entry)) << " and entry (" << j << ", " << i << ") is "
           << values.at(pattern.mirrors[entry]) << ", counting from 0";
-    if (pattern.sources[entry] < 0 || pattern.mirrors[entry] < 0)
+    if (pattern.source(entry) < 0 || pattern.mirrors[entry] < 0)
       cause << "; if only one triangle is stored, the option `triangle` must say so";
     return cause.str();
   }

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "cholesky/engine.hpp"
-#include "cholesky/matrix_programs.hpp"
+#include "cholesky/scaling.hpp"
 
 namespace checkmat::detail {
 
@@ -195,7 +195,7 @@ struct EndPass {
     team.for_each(pattern.rows, [&](Size i) {
       CompensatedSum sum{static_cast<double>(b[i])};
       for (Index e = pattern.offsets[i]; e < pattern.offsets[i + 1]; ++e)
-        sum.add(-values.at(pattern.sources[e]), static_cast<double>(x[pattern.columns[e]]));
+        sum.add(-values.at(pattern.source(e)), static_cast<double>(x[pattern.columns[e]]));
       const double r = sum.value();
       residual[i] = r;
       norms.r.add(r);

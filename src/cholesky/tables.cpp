@@ -37,6 +37,16 @@ Digest digest_of(const TableWords* words, Size begin, Size end) {
   return digest;
 }
 
+/// None, if they say only that entry k is value k.
+std::span<const Index> needed_sources(const Pattern& pattern) {
+  if (pattern.values != std::ssize(pattern.sources)) return pattern.sources;
+  Index entry = 0;
+  for (const Index source : pattern.sources) {
+    if (source != entry++) return pattern.sources;
+  }
+  return {};
+}
+
 }  // namespace
 
 TableImage::TableImage(const Pattern& pattern, const Tree& tree, const StoreLayout& layout,
@@ -46,7 +56,7 @@ TableImage::TableImage(const Pattern& pattern, const Tree& tree, const StoreLayo
       fronts_{static_cast<Index>(tree.fronts.size())} {
   const auto of = [](const auto& array) { return std::as_bytes(std::span{array}); };
   const std::array<std::span<const std::byte>, parts> sources{
-      of(pattern.offsets), of(pattern.columns),       of(pattern.sources),
+      of(pattern.offsets), of(pattern.columns),       of(needed_sources(pattern)),
       of(pattern.next),    of(tree.position),         of(tree.fronts),
       of(assembly.rows),   of(assembly.cuts),         engine,
       of(pattern.mirrors), of(assembly.tile_entries), of(assembly.entries),

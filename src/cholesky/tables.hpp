@@ -20,10 +20,16 @@ struct PatternTables {
   Index entries = 0;
   const Index* offsets = nullptr;
   const Index* columns = nullptr;
-  const Index* sources = nullptr;
+  const Index* sources = nullptr;  ///< null if the values are in_order()
   const Index* mirrors = nullptr;  ///< null if one triangle is stored
   const Index* next = nullptr;
   const Index* position = nullptr;
+
+  /// Whether the caller's values are exactly the entries, one after another.
+  [[nodiscard]] CHECKMAT_SHARED bool in_order() const { return sources == nullptr; }
+  [[nodiscard]] CHECKMAT_SHARED Index source(Index entry) const {
+    return in_order() ? entry : sources[entry];
+  }
 
   /// The entry of row i in column j, which exists.
   [[nodiscard]] CHECKMAT_SHARED Index find(Index i, Index j) const {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "cholesky/matrix_programs.hpp"
+#include "cholesky/scaling.hpp"
 
 namespace checkmat::detail {
 namespace {
@@ -62,7 +62,7 @@ class Witness {
         // The entry that the fronts took: the one in the earlier row.
         const Index q = pattern.position[pattern.columns[e]];
         if (q >= p)
-          energy.add(values.at(pattern.sources[e]) * scale(p) * scale(q) * left, (q == p ? 1 : 2) * x_[q]);
+          energy.add(values.at(pattern.source(e)) * scale(p) * scale(q) * left, (q == p ? 1 : 2) * x_[q]);
       }
     }
     return energy.value() / squares;

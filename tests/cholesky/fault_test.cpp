@@ -1,5 +1,7 @@
 // Faults in a factorisation, in a solve, and in between.
 
+#include <algorithm>
+
 #include "cholesky/fixture/rehearsal.hpp"
 #include "cholesky/fixture/watched_memory.hpp"
 
@@ -26,6 +28,21 @@ CHECKMAT_BACKEND_TEST("cholesky: no fault in a factorisation gives a wrong answe
 
 CHECKMAT_BACKEND_TEST("cholesky: no fault in a solve gives a wrong answer", "[cholesky]") {
   rehearse_every_site<TestType>(Call::solve, "poisson3d:7", 2);
+}
+
+CHECKMAT_BACKEND_TEST("cholesky: values that come in another order than the entries are guarded too",
+                      "[cholesky]") {
+  Matrix a = model_problem("poisson3d:6");
+  for (std::size_t row = 0; row + 1 < a.offsets.size(); ++row) {
+    std::reverse(a.columns.begin() + a.offsets[row], a.columns.begin() + a.offsets[row + 1]);
+    std::reverse(a.values.begin() + a.offsets[row], a.values.begin() + a.offsets[row + 1]);
+  }
+  Rehearsal<TestType> rehearsal{{a, Precision::f64}};
+  for (const Call call : {Call::factor, Call::solve}) {
+    for (const Site site : {Site::matrix_value, Site::matrix_index})
+      rehearse(rehearsal, call, site, false, 2);
+  }
+  rehearsal.expect_recovery();
 }
 
 CHECKMAT_BACKEND_TEST("cholesky: no fault among larger fronts gives a wrong answer", "[cholesky][slow]") {
