@@ -54,9 +54,22 @@ __device__ __forceinline__ std::uint32_t warp_max(std::uint32_t value) {
 #endif
 }
 
+/// The sum of all lanes' shares, modulo 2⁶⁴.
+__device__ __forceinline__ std::uint64_t warp_total(std::uint64_t share) {
+#if __CUDA_ARCH__ >= 800
+  // The instruction adds 32-bit words, so the low word goes in halves, which leave room for their carries.
+  const auto low = static_cast<std::uint32_t>(share);
+  const auto sum = [](std::uint32_t part) { return std::uint64_t{__reduce_add_sync(whole_warp, part)}; };
+  return sum(low & 0xFFFFU) + (sum(low >> 16) << 16) + (sum(static_cast<std::uint32_t>(share >> 32)) << 32);
+#else
+  for (int distance = 1; distance < warp_size; distance *= 2) share += exchange(share, distance);
+  return share;
+#endif
+}
+
 /// Adds the shares of all lanes to a word, with one atomic operation.
 __device__ __forceinline__ void add_from_warp(std::uint64_t* total, std::uint64_t share) {
-  for (int distance = 1; distance < warp_size; distance *= 2) share += exchange(share, distance);
+  share = warp_total(share);
   if (threadIdx.x % warp_size == 0) atomicAdd(reinterpret_cast<unsigned long long*>(total), share);
 }
 

@@ -77,6 +77,18 @@ __device__ __forceinline__ T warp_sum(T value) {
   return value;
 }
 
+/// Replaces two values with their sums over the warp. Each half of the warp adds up one of them.
+__device__ __forceinline__ void warp_sum_pair(double& first, double& second) {
+  constexpr int half = warp_size / 2;
+  const bool upper = lane_rank() >= half;
+  double own = (upper ? second : first) + exchange(upper ? +first : +second, half);
+#pragma unroll
+  for (int distance = 1; distance < half; distance *= 2) own += exchange(own, distance);
+  const double other = exchange(own, half);
+  first = upper ? other : own;
+  second = upper ? own : other;
+}
+
 /// Whether a block has nothing to do.
 template <Real T>
 __device__ __forceinline__ bool is_idle(const FrontLaunch<T>& launch, Index front) {

@@ -182,20 +182,22 @@ class SmallFront {
 
   __device__ __forceinline__ void judge(Books books, int rows, int pivots) const {
     __shared__ Words<Books> totals[most_warps];
-    constexpr int lanes = 2;  // for each column
+    constexpr int lanes = 4;  // for each column
     books.gap = books.update_sum - expected_;
 #pragma unroll 1
-    for (int first = 0; first < pivots; first += threads() / lanes) {
-      const int j = first + thread_rank() / lanes;
+    for (int first = warp_rank() * warp_size / lanes; first < pivots; first += threads() / lanes) {
+      const int j = first + lane_rank() / lanes;
       const T* const column = m_.data + m_.column(j);
       double sum = 0;
-#pragma unroll 8
-      for (int i = j + thread_rank() % lanes; i < (j < pivots ? rows : 0); i += lanes)
+#pragma unroll 4
+      for (int i = j + lane_rank() % lanes; i < (j < pivots ? rows : 0); i += lanes)
         sum = multiply_add(static_cast<double>(column[i]), weights_[i], sum);
       sum += exchange(sum, 1);
+      sum += exchange(sum, 2);
       books.gap = multiply_add(sum, sum / lanes, books.gap);
     }
-    books = merge_lanes(books, warp_size);
+    warp_sum_pair(books.update_sum, books.gap);
+    books.digest = warp_total(books.digest);
     if (threads() > warp_size) {
       if (lane_rank() == 0) totals[warp_rank()] = Words<Books>::of(books);
       __syncthreads();

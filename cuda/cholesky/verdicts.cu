@@ -26,7 +26,7 @@ struct Balance {
 __device__ __forceinline__ Balance merge_block(Balance books) {
   constexpr int warps = verdict_threads / warp_size;
   __shared__ double parts[2][warps];
-  books = merge_lanes(books, warp_size);
+  warp_sum_pair(books.update_sum, books.gap);
   if (lane_rank() == 0) {
     parts[0][warp_rank()] = books.update_sum;
     parts[1][warp_rank()] = books.gap;
@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(verdict_threads)
     books = {};
     for (Index u = lane_rank(); u < front.pivot_tiles(); u += warp_size)
       books.merge({__ldcg(place(u)), __ldcg(place(u) + 1)});
-    books = merge_lanes(books, warp_size);
+    warp_sum_pair(books.update_sum, books.gap);
   }
   if (lane_rank() == 0)
     rule_on_front(launch, task.front, front, books.update_sum, books.gap + books.update_sum);

@@ -59,19 +59,25 @@ template <Real T>
   return 16 * static_cast<double>(unit_roundoff<T>) * front.rows() * (16.0 + front.pivots + front.children);
 }
 
+/// The part of the threshold that is for the checksum's own rounding.
+[[nodiscard]] CHECKMAT_SHARED double summing_allowance(const Front& front) {
+  return 64 * unit_roundoff<double> * front.rows();
+}
+
 /// The gap that rounding seldom reaches. A larger one is a suspicion, which a replay settles.
 template <Real T>
 [[nodiscard]] CHECKMAT_SHARED double gap_threshold(const Front& front) {
   const double terms = front.rows() * (16.0 + front.pivots + front.children);
-  return 16 * static_cast<double>(unit_roundoff<T>) * std::sqrt(terms) +
-         64 * unit_roundoff<double> * front.rows();
+  return 16 * static_cast<double>(unit_roundoff<T>) * std::sqrt(terms) + summing_allowance(front);
 }
 
 /// Whether the factorisation must stop after this front's stage.
 template <Real T>
 [[nodiscard]] CHECKMAT_SHARED bool is_troubled(const Front& front, const FrontRecord& record, bool lenient) {
-  return record.bad != 0 ||
-         !(std::fabs(record.gap) <= (lenient ? gap_limit<T>(front) : gap_threshold<T>(front)));
+  if (record.bad != 0) return true;
+  const double gap = std::fabs(record.gap);
+  if (gap <= summing_allowance(front)) return false;  // below both bounds, and it spares a square root
+  return !(gap <= (lenient ? gap_limit<T>(front) : gap_threshold<T>(front)));
 }
 
 }  // namespace checkmat::detail
