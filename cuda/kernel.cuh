@@ -18,6 +18,7 @@ inline constexpr int block_limit<P> = P::block_threads;
 template <Program P>
 __global__ void __launch_bounds__(block_limit<P>, 1)
     run_program(const __grid_constant__ P program, std::byte* scratch) {
+  static_assert(block_limit<P> >= min_block_threads);
   GridTeam team{scratch + max_result_bytes};
   const typename P::Result result = program(team);
   if (GridTeam::leader()) *reinterpret_cast<typename P::Result*>(scratch) = result;

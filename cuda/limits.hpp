@@ -8,7 +8,7 @@ inline constexpr int warp_size = 32;
 /// 640 threads have 96 registers each, the fewest with which a checked product hardly spills.
 inline constexpr int max_block_threads = 640;
 
-/// A warp for each word of the widest tally in a PCG iteration.
+/// A warp for each word of the widest tally in a PCG iteration. As many threads join a wide tail's parts.
 inline constexpr int min_block_threads = 320;
 
 }  // namespace checkmat::detail

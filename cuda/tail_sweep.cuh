@@ -105,8 +105,11 @@ class TailSweep {
   __device__ __forceinline__ void join_in_block(std::uint32_t k) {
     constexpr std::uint32_t warps = min_block_threads / warp_size;
     __shared__ Words<RowSums<double>> shares[warps];
+    __shared__ Words<Split> reading;  // all warps follow the one that is digested
     const std::uint32_t warp = threadIdx.x / warp_size;
-    const Split split = split_of(k);
+    if (threadIdx.x == 0) reading = Words<Split>::of(split_of(k));
+    __syncthreads();
+    const Split split = reading.value();
     if (warp < warps) {
       const RowSums<double> share =
           WarpEntries<T, Checked>::merge_row(sum_parts(split, threadIdx.x, min_block_threads), warp_size);

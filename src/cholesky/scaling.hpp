@@ -64,8 +64,11 @@ struct ScaleMatrix {
                     .exponents = Key{p}.of(exponent)});
     });
     team.sync();
+    if (inexact) {
+      team.for_each(pattern.rows, [&](Size i) { result.merge({.asymmetry = asymmetry(i)}); });
+      team.sync();  // it reads the values of other rows, which must be digested afterwards
+    }
     team.for_each(pattern.rows, [&](Size i) { result.merge(predictions ? weigh(i) : measure(i)); });
-    if (inexact) team.for_each(pattern.rows, [&](Size i) { result.merge({.asymmetry = asymmetry(i)}); });
     if (predictions != nullptr && !pattern.in_order())
       result.values = digest_share(team, values.given, value_count);
     return team.reduce(result);

@@ -150,7 +150,9 @@ class TileAudit {
     CHECKMAT_NO_UNROLL
     for (int first = share.col; first <= last; first += burst * share.step) {
       int cols[burst];
-      for (int k = 0; k < burst; ++k) cols[k] = least(first + k * share.step, last);
+      // Surplus places repeat a column of this share, since another thread may be repairing the last one.
+      for (int k = 0; k < burst; ++k)
+        cols[k] = first + k * share.step <= last ? first + k * share.step : first;
       typename Judge<T>::Seen seen[burst];
       judge_.look({row, corner.col, corner.batch}, cols, seen);
       Partial dots[burst];

@@ -18,8 +18,8 @@ inline constexpr int tile_cols = 64;
 /// Where a tile is split along the inner dimension, each part is a multiple of this deep.
 inline constexpr Size split_unit = 128;
 
-/// There is no room for shorter parts than these of all tiles, since storing them would cost more than it
-/// saves.
+/// Room is reserved only for parts at least this deep. Storing shorter ones of all tiles would cost more
+/// than it saves.
 inline constexpr Size shortest_split = 256;
 
 /// Columns are cut into panels, and a panel's columns are dealt in turn to its groups. Their number is a
