@@ -69,7 +69,8 @@ match() {
 # Reads calls of the functions above, one a line, and makes JOBS of them at once.
 run_calls() {
   export -f set_flags tidy match
-  xargs --no-run-if-empty -L 1 -P "$JOBS" bash -c '"$@"' lint
+  # Huge pages spare clang most of its page faults.
+  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 xargs --no-run-if-empty -L 1 -P "$JOBS" bash -c '"$@"' lint
 }
 
 # tidy_each FILE...: each file on its own.
@@ -82,8 +83,8 @@ tidy_tree() {
   local -A groups=()
   for file; do
     key=${file%/*}/${file##*.}
-    # These would change the sources that follow.
-    if grep -Eq '^(#define|#undef|using namespace)' "$file"; then key=$file; fi
+    # These would change the sources that follow. And in a group the analyzer may report a leak at another line.
+    if grep -Eq '^(#define|#undef|using namespace)|NOLINT.*NewDeleteLeaks' "$file"; then key=$file; fi
     groups[$key]+=" $file"
   done
   # The long calls go first.

@@ -326,8 +326,8 @@ class FrontTile {
 template <Real T>
 __global__ void __launch_bounds__(tile_block_threads, 3)
     factor_tiles(const __grid_constant__ FrontLaunch<T> launch) {
-  extern __shared__ int4 shared[];
-  auto& memory = *reinterpret_cast<TileMemory<T>*>(shared);
+  extern __shared__ int4 tile_memory[];
+  auto& memory = *reinterpret_cast<TileMemory<T>*>(tile_memory);
   const Task task = launch.tasks[blockIdx.x];
   if (thread_rank() == 0) {
     const Size sums = launch.notes[task.front].sums;
