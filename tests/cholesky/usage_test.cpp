@@ -199,6 +199,25 @@ CHECKMAT_BACKEND_TEST("cholesky: results repeat bit for bit, with two solvers on
   }
 }
 
+// Padding, and what lies above a panel's diagonal, are fetched along with their neighbours.
+CHECKMAT_BACKEND_TEST("cholesky: what its memory held before reaches no result", "[cholesky]") {
+  Random random{11};
+  for (const auto& [pivots, below] : {std::pair{1, 2}, {5, 3}, {65, 33}, {67, 129}, {130, 66}}) {
+    for (const Precision precision : precisions) {
+      CAPTURE(pivots, below, to_string(precision));
+      const System system{bordered(2, pivots, below, below + 1, random), precision};
+      const auto answer_over = [&](int filler) {
+        WatchedMemory<TestType> memory;
+        memory.filler = filler;
+        return expect_clean(*analyse(memory.context(), system, natural_order), system);
+      };
+      const Answer over_zeros = answer_over(0);
+      CHECK(answer_over(0xFF).has_the_bits_of(over_zeros));  // NaN
+      CHECK(answer_over(0x7E).has_the_bits_of(over_zeros));  // huge numbers
+    }
+  }
+}
+
 TEST_CASE("cholesky: any number of threads gives right answers that repeat", "[cholesky][cpu]") {
   const System system{model_problem("poisson3d:14"), Precision::f64};
   for (const int threads : {1, 3, 16}) {
