@@ -128,5 +128,18 @@ TEST_CASE("matrix view: a transpose, a block and a read-only view name the same 
   }
 }
 
+TEST_CASE("matrix view: a block that leaves the matrix is refused", "[gemm]") {
+  std::array<double, 24> cells{};
+  const HostMatrixView<double> whole{cells.data(), 4, 6};
+  CHECK(whole.block(2, 3, 2, 3).data() == &cells.at(14));
+  CHECK(whole.block(4, 0, 0, 6).rows() == 0);
+  CHECK_THROWS_WITH(whole.block(3, 0, 2, 2), "block: 2 rows from 3 on do not lie within the matrix's 4");
+  CHECK_THROWS_WITH(whole.block(0, 5, 2, 2), "block: 2 columns from 5 on do not lie within the matrix's 6");
+  CHECK_THROWS_AS(whole.block(-1, 0, 2, 2), InvalidArgument);
+  CHECK_THROWS_AS(whole.block(0, 0, 2, -1), InvalidArgument);
+  CHECK_THROWS_AS(whole.block(1, 0, std::numeric_limits<Size>::max(), 1), InvalidArgument);
+  CHECK_THROWS_AS(whole.transposed().block(0, 0, 4, 6), InvalidArgument);
+}
+
 }  // namespace
 }  // namespace checkmat::test

@@ -2,8 +2,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <string>
 #include <type_traits>
 
+#include <checkmat/core/error.hpp>
 #include <checkmat/core/half.hpp>
 #include <checkmat/core/types.hpp>
 
@@ -13,6 +15,16 @@ enum class Layout : std::uint8_t {
   column_major,  ///< element (i, j) is data[i + j · leading]
   row_major,     ///< element (i, j) is data[i · leading + j]
 };
+
+namespace detail {
+
+constexpr void require_block_side(const char* lines, Size first, Size count, Size size) {
+  if (first >= 0 && count >= 0 && first <= size && count <= size - first) return;
+  throw InvalidArgument{"block", std::to_string(count) + " " + lines + " from " + std::to_string(first) +
+                                     " on do not lie within the matrix's " + std::to_string(size)};
+}
+
+}  // namespace detail
 
 /// A dense matrix, or a batch of them, that somebody else owns in the memory space `Space`. A view is not
 /// validated until an operation uses it.
@@ -44,8 +56,11 @@ class MatrixView {
     return MatrixView{data_, cols_, rows_, other, leading_}.batched(batches_, batch_stride_);
   }
 
-  /// The `rows` × `cols` elements from (row, col) on, which must lie within this matrix.
+  /// The `rows` × `cols` elements from (row, col) on. Throws InvalidArgument unless they lie within this
+  /// matrix, since no operation could tell later.
   [[nodiscard]] constexpr MatrixView block(Size row, Size col, Size rows, Size cols) const {
+    detail::require_block_side("rows", row, rows, rows_);
+    detail::require_block_side("columns", col, cols, cols_);
     return MatrixView{data_ + offset(row, col), rows, cols, layout_, leading_}.batched(batches_,
                                                                                        batch_stride_);
   }
