@@ -93,7 +93,8 @@ class Declare {
   }
 
   Declare& file(const std::string& name, std::optional<std::string>& path, const char* help) {
-    text(name, "FILE", help, [&path](const std::string& given) {
+    text(name, "FILE", help, [name, &path](const std::string& given) {
+      if (given.empty()) throw CLI::ValidationError{name, "is empty"};
       path = given;
     })->required(!name.starts_with('-'));
     return *this;

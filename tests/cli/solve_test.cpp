@@ -135,6 +135,9 @@ TEST_CASE("an output may replace the guess, but no other input") {
     check_refused({"multiply", a, b, "-o", output}, "-o: would overwrite the input");
   }
   CHECK(content_of(a) + content_of(b) == before);
+  check_refused({"solve", a, "-o", "-"}, "-o: cannot write to standard output");
+  check_refused({"solve", a, "-o", ""}, "--output: is empty");
+  check_refused({"solve", a, "--rhs", ""}, "--rhs: is empty");
 
   const std::string x = scratch.file("0\n", "x");
   run_json("cpu", {"solve", a, "--rhs", b, "--guess", x, "-o", x});
