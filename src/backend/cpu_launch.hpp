@@ -7,9 +7,9 @@
 #include <omp.h>
 
 #include <checkmat/backend/detail/cpu_runtime.hpp>
+#include <checkmat/core/detail/default_rounding.hpp>
 
 #include "backend/cpu_team.hpp"
-#include "backend/default_rounding.hpp"
 
 namespace checkmat::detail {
 

@@ -13,7 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "backend/default_rounding.hpp"
+#include <checkmat/core/detail/default_rounding.hpp>
+
 #include "cholesky/arguments.hpp"
 #include "cholesky/checked_solve.hpp"
 #include "cholesky/offer.hpp"

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "backend/default_rounding.hpp"
+#include <checkmat/core/detail/default_rounding.hpp>
 
 namespace checkmat::detail {
 

@@ -11,8 +11,8 @@
 #include <unwind.h>
 
 #include <checkmat/check/detail/digest.hpp>
+#include <checkmat/core/detail/default_rounding.hpp>
 
-#include "backend/default_rounding.hpp"
 #include "preload/output.hpp"
 
 namespace checkmat::detail::preload {

@@ -161,6 +161,18 @@ CHECKMAT_BACKEND_TEST("pcg: a pure Neumann problem converges only if it has a so
   CHECK(solve(TestType{}, a, b).report.ok());
 }
 
+TEST_CASE("pcg: the message suspects a singular matrix, if the residual has grown", "[pcg]") {
+  const auto report = solve(Cpu{}, chain(std::vector<double>(99, 1), false), filled(100, 1.0)).report;
+  CHECK(report.outcome == Outcome::stagnated);
+  CHECK_THAT(report.message, ContainsSubstring("may be singular"));
+}
+
+CHECKMAT_BACKEND_TEST("pcg: the message suspects underflow, if b is tiny", "[pcg]") {
+  const auto tiny = solve(TestType{}, from_dense({{4e30, 1e30}, {1e30, 3e30}}), {1e-300, 2e-300}).report;
+  CHECK(tiny.status == Status::clean);
+  CHECK_THAT(tiny.message, ContainsSubstring("underflow"));
+}
+
 CHECKMAT_BACKEND_TEST("pcg: indefinite data is named, and blames no hardware", "[pcg]") {
   const TestType context;
   const SparseOperator identity{context,

@@ -11,7 +11,8 @@
 
 #include <omp.h>
 
-#include "backend/default_rounding.hpp"
+#include <checkmat/core/detail/default_rounding.hpp>
+
 #include "backend/idle_threads.hpp"
 #include "cholesky/cpu/factor_front.hpp"
 #include "cholesky/cpu/sweep_front.hpp"

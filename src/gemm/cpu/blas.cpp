@@ -2,7 +2,8 @@
 
 #include <cstddef>
 
-#include "backend/default_rounding.hpp"
+#include <checkmat/core/detail/default_rounding.hpp>
+
 #include "gemm/cpu/steps.hpp"
 
 namespace checkmat::detail {

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
+#include <checkmat/core/detail/default_rounding.hpp>
 #include <checkmat/solvers/detail/maps.hpp>
 #include <checkmat/solvers/detail/symmetry.hpp>
 
-#include "backend/default_rounding.hpp"
 #include "solvers/amg/checked_copy.hpp"
 #include "solvers/amg/hierarchy.hpp"
 #include "solvers/maps/cycle_map.hpp"

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include <checkmat/core/detail/default_rounding.hpp>
 #include <checkmat/core/report.hpp>
 #include <checkmat/solvers/detail/pcg_archive.hpp>
 #include <checkmat/solvers/detail/pcg_steps.hpp>
@@ -144,15 +145,22 @@ class PcgSolve {
     }
     if (const auto& obstacle = steps_.obstacle()) return end(obstacle->outcome, obstacle->message);
     if (state_.stop == Stop::indefinite_matrix)
-      return end(Outcome::not_positive_definite, "p'Ap is not positive" + when);
+      return end(Outcome::not_positive_definite, "p'Ap is not positive" + when + doubt());
     if (state_.stop == Stop::indefinite_preconditioner)
-      return end(Outcome::breakdown, "the preconditioner is not positive definite, as found" + when);
+      return end(Outcome::breakdown,
+                 "the preconditioner is not positive definite, as found" + when + doubt());
     if (state_.iteration >= limit_)
       return end(Outcome::max_iterations,
                  stopped_ ? "the progress callback stopped the solve" : "the iteration limit was reached");
-    if (advice == Convergence::Advice::stagnated)
-      return end(Outcome::stagnated, "rounding keeps the true residual above the tolerance");
-    return false;
+    if (advice != Convergence::Advice::stagnated) return false;
+    return end(Outcome::stagnated, state_.residual.norm > state_.residual.b_norm
+                                       ? "the true residual stays larger than b: the matrix may be singular"
+                                       : "rounding keeps the true residual above the tolerance");
+  }
+
+  /// Near the bottom of the range, an inner product that underflows looks like one that is not positive.
+  [[nodiscard]] const char* doubt() const {
+    return steps_.scale() > 1e280 ? ", or b is so small that the numbers underflow" : "";
   }
 
   [[nodiscard]] PcgProgress progress() const {
@@ -225,6 +233,7 @@ inline void require_same_choices(Accord& accord, const Settings& settings, const
 template <Backend B, Real T>
 SolveReport solve_pcg(PcgSteps<B, T>& steps, const PcgOptions& options, const T* b, T* x,
                       const PcgCheckpoints* checkpoints, const char* preconditioner) {
+  const DefaultRounding rounding;
   PcgState start;
   start.scalars = steps.begin(b, x);
   start.convergence = {options.rtol.value_or(0), options.atol * steps.scale(), unit_roundoff<T>};
