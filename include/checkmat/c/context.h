@@ -65,7 +65,7 @@ checkmat_error checkmat_context_synchronize(checkmat_context* context);
 checkmat_error checkmat_allocate(checkmat_context* context, size_t bytes, void** address);
 checkmat_error checkmat_free(checkmat_context* context, void* address);
 
-/// Plain copies from and to the host, after the stream's earlier work. They block.
+/// Plain copies from and to the host, in memcpy's order, after the stream's earlier work. They block.
 checkmat_error checkmat_upload(checkmat_context* context, void* to, const void* from, size_t bytes);
 checkmat_error checkmat_download(checkmat_context* context, void* to, const void* from, size_t bytes);
 
