@@ -15,6 +15,7 @@ namespace checkmat::cli {
 inline void require_output(const std::optional<std::string>& output,
                            std::initializer_list<std::optional<std::string>> inputs) {
   if (!output) return;
+  if (output->empty()) throw InvalidArgument{"-o", "is empty"};
   if (*output == "-")
     throw InvalidArgument{"-o", "cannot write to standard output; ./- names a file called -"};
   for (const std::optional<std::string>& input : inputs) {

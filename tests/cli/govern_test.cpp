@@ -93,6 +93,7 @@ TEST_CASE("govern lowers its defaults for a device that draws less, and keeps it
     check_refused(joined(joined({"govern"}, small), {"-o", input}), "would overwrite the input");
     CHECK(content_of(input) == before);
   }
+  check_refused(joined(joined({"govern"}, small), {"-o", ""}), "-o: is empty");
 }
 
 }  // namespace

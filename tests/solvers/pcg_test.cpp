@@ -50,7 +50,7 @@ CHECKMAT_BACKEND_TEST("pcg: the SPD collection is clean, in the expected iterati
 
     const auto single = convert<float>(a);
     const auto single_b = row_sums(single);
-    const auto rough = solve(TestType{}, single, single_b);
+    const auto rough = solve(Cpu{}, single, single_b);
     require_honest(rough, single, single_b, 1e-5);
     CHECK(rough.report.outcome != Outcome::max_iterations);
   }
@@ -171,6 +171,11 @@ CHECKMAT_BACKEND_TEST("pcg: the message suspects underflow, if b is tiny", "[pcg
   const auto tiny = solve(TestType{}, from_dense({{4e30, 1e30}, {1e30, 3e30}}), {1e-300, 2e-300}).report;
   CHECK(tiny.status == Status::clean);
   CHECK_THAT(tiny.message, ContainsSubstring("underflow"));
+}
+
+TEST_CASE("pcg: in FP32 the message suspects underflow sooner", "[pcg]") {
+  const auto single = convert<float>(from_dense({{4e30, 1e30}, {1e30, 3e30}}));
+  CHECK_THAT(solve(Cpu{}, single, {1e-20F, 2e-20F}).report.message, ContainsSubstring("underflow"));
 }
 
 CHECKMAT_BACKEND_TEST("pcg: indefinite data is named, and blames no hardware", "[pcg]") {

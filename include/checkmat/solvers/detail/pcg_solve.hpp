@@ -160,7 +160,8 @@ class PcgSolve {
 
   /// Near the bottom of the range, an inner product that underflows looks like one that is not positive.
   [[nodiscard]] const char* doubt() const {
-    return steps_.scale() > 1e280 ? ", or b is so small that the numbers underflow" : "";
+    const double tiny = sizeof(typename Steps::Value) == 8 ? 1e-280 : 1e-15;
+    return steps_.scale() * tiny > 1 ? ", or b is so small that the numbers underflow" : "";
   }
 
   [[nodiscard]] PcgProgress progress() const {
