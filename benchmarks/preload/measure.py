@@ -12,7 +12,9 @@ import os
 import subprocess
 import sys
 import tempfile
+import timeit
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -26,9 +28,10 @@ FLOORS = {"f64": 1e-11, "f32": 1e-3, "tf32": 0.1, "f16": 0.1, "bf16": 0.5}
 class Program:
     """One of programs.py, running. Without a library it is the plain program."""
 
-    def __init__(self, *arguments: str, library: Path | None = None, **settings: str) -> None:
+    def __init__(self, *arguments: str, library: Path | None = None, repeatable: bool = True, **settings: str) -> None:
         self.log = tempfile.NamedTemporaryFile("r")
-        environment = os.environ | {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+        # PyTorch's deterministic mode needs this variable, which also slows its calls to cuBLAS.
+        environment = os.environ | ({"CUBLAS_WORKSPACE_CONFIG": ":4096:8"} if repeatable else {})
         if library:
             settings |= {"log": self.log.name, "summary": "0"}
             environment["LD_PRELOAD"] = str(library)
@@ -118,15 +121,29 @@ def matmul(library: Path) -> Iterator[bool]:
     yield run["clean"] == run["calls"] > 0
 
 
+def calls(library: Path) -> Iterator[bool]:
+    plain, run = (Program("time_calls", library=x, repeatable=False).finish() for x in (None, library))
+    for name, without in plain["us"].items():
+        print(f"{name}: {run['us'][name]:.1f} us against {without:.1f} ({run['us'][name] / without:.2f})")
+    yield run["clean"] == run["calls"] > 0
+
+
+def start_up_ms(**environment: str) -> float:
+    """The median time of a process that does nothing."""
+    run = partial(subprocess.run, ["true"], env=os.environ | environment, check=True)
+    return 1000 * median(timeit.repeat(run, number=1, repeat=201))
+
+
 def host(library: Path) -> Iterator[bool]:
     plain, run = (Program("time_numpy", library=x).finish() for x in (None, library))
     for n, without in plain["ms"].items():
         print(f"numpy.matmul {n} f64: {run['ms'][n]:.4f} ms against {without:.4f} ({run['ms'][n] / without:.2f})")
+    print(f"starting a process: {start_up_ms(LD_PRELOAD=str(library)):.2f} ms against {start_up_ms():.2f}")
     yield run["clean"] == run["calls"] > 0
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (products, training, matmul, host)}
+    parts = {part.__name__: part for part in (products, training, matmul, calls, host)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, help="the path of libcheckmat_preload.so")
     parser.add_argument("--only", choices=parts, action="append", help="one part; all by default")

@@ -140,6 +140,35 @@ def time_matmul() -> None:
         print(start.elapsed_time(stop), flush=True)
 
 
+def time_calls() -> None:
+    """Prints the median microseconds for which BF16 calls hold the calling thread, and those they take back to back."""
+    import torch
+
+    def operand(*shape: int) -> torch.Tensor:
+        return torch.randn(*shape, device="cuda", dtype=torch.bfloat16)
+
+    calls = {
+        "matmul 64": partial(torch.matmul, operand(64, 64), operand(64, 64)),
+        "matmul 2048": partial(torch.matmul, operand(2048, 2048), operand(2048, 2048)),
+        "linear with a bias": partial(torch.nn.functional.linear, operand(8192, 512), operand(2048, 512), operand(2048)),
+    }
+    burst = 20  # few enough that the stream's queue never fills, which would block the thread
+    times = {}
+    for name, call in calls.items():
+        held, whole = [], []
+        for _ in range(51):
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(burst):
+                call()
+            held.append(time.perf_counter() - start)
+            torch.cuda.synchronize()
+            whole.append(time.perf_counter() - start)
+        times[f"{name}, the calling thread"] = 1e6 * np.median(held) / burst
+        times[f"{name}, back to back"] = 1e6 * np.median(whole) / burst
+    print(json.dumps({"us": times}))
+
+
 def time_numpy() -> None:
     """Prints the median milliseconds of an FP64 product on the CPU, for some sizes."""
     times = {}
